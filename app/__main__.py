@@ -1,0 +1,3 @@
+from tagfield.cli import main
+
+main(prog_name="tagfield")

@@ -1,0 +1,39 @@
+"""The command line. Each command is `command` in the module of its name."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from tagfield.config import VERSION
+from tagfield.config.errors import SettingsError, TagfieldError
+
+COMMANDS = (
+    "demo", "crawl", "schedule", "status", "snapshot", "forget", "import", "export", "build",
+    "influence", "recommend", "evaluate", "results", "report", "serve", "simulate",
+)  # fmt: skip
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"tagfield.cli.{module}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TagfieldError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, SettingsError) else 1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="tagfield")
+def main() -> None:
+    """Crawl Flickr's contact graph, build tag data sets, and recommend and evaluate tags."""

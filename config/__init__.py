@@ -1,0 +1,3 @@
+"""Validated settings, errors and progress reporting."""
+
+VERSION = "0.1.0"

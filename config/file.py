@@ -1,0 +1,31 @@
+"""The TOML config file: one table for each command, and `[methods.NAME]` tables."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from tagfield.config.errors import SettingsError
+
+Config = dict[str, dict[str, Any]]
+SECTIONS = (
+    "crawl", "schedule", "import", "export", "build", "influence", "recommend", "evaluate",
+    "report", "serve", "methods",
+)  # fmt: skip
+
+
+def read_config(path: Path) -> Config:
+    """The file's tables. A command's keys may be spelt as its flags are, with hyphens."""
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"cannot read the config file {path}: {error}") from None
+    for name, table in tables.items():
+        if name not in SECTIONS or not isinstance(table, dict):
+            raise SettingsError(
+                f"{path}: {name!r} is not a known table; put settings under one of "
+                + ", ".join(f"[{section}]" for section in SECTIONS)
+            )
+    return {
+        name: table if name == "methods" else {k.replace("-", "_"): v for k, v in table.items()}
+        for name, table in tables.items()
+    }

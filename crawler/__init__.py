@@ -1,0 +1,1 @@
+"""The Flickr client, the frontier, the quota and refresh."""

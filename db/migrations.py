@@ -1,0 +1,21 @@
+"""The steps from an empty file to the current format. A released step is never edited."""
+
+import sqlite3
+from importlib.resources import files
+
+import sqlite_utils
+
+migrations = sqlite_utils.Migrations("tagfield")
+
+
+@migrations()
+def format_1(db: sqlite_utils.Database) -> None:
+    scripts = (files("tagfield.db") / "schema" / "v1").iterdir()
+    for script in sorted(scripts, key=lambda script: script.name):
+        db.executescript(script.read_text(encoding="utf-8"))
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Apply the pending steps inside the caller's transaction."""
+    db = sqlite_utils.Database(connection, recursive_triggers=False, execute_plugins=False)
+    migrations.apply(db)

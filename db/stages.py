@@ -1,0 +1,104 @@
+"""The record of finished stages, and the index folders that they name."""
+
+import json
+import secrets
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tagfield.config import VERSION
+from tagfield.db.database import Database
+from tagfield.db.tallies import revisions
+
+DERIVED_TABLES = {
+    "tags": ("tags", "photo_tag_lists"),
+    "cooccurrence": ("cooccurrence_lists",),
+    "influence": ("influence",),
+    "ranker": (),
+}
+
+
+@dataclass(frozen=True)
+class StageOutput:
+    """What a stage computed, ready to be published."""
+
+    arrays: Any  # a dataclass for `save_arrays`
+    summary: dict[str, Any]
+    write_tables: Callable[[Database], None] = lambda db: None
+
+
+@dataclass(frozen=True)
+class StageRecord:
+    name: str
+    inputs: dict[str, int]
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    folder: Path
+    version: str
+    finished: int
+
+    @property
+    def is_usable(self) -> bool:
+        """The index is a cache: it may have been deleted, or laid out by another version."""
+        return self.version == VERSION and self.folder.is_dir()
+
+    def is_current(self, db: Database) -> bool:
+        return self.is_usable and self.inputs.items() <= revisions(db).items()
+
+
+def finished_stages(db: Database) -> dict[str, StageRecord]:
+    rows = db.execute(
+        "SELECT name, inputs, settings, summary, folder, version, finished FROM stages"
+    )
+    return {
+        name: StageRecord(
+            name,
+            json.loads(inputs),
+            json.loads(settings),
+            json.loads(summary),
+            db.index_folder / Path(folder).name,
+            version,
+            finished,
+        )
+        for name, inputs, settings, summary, folder, version, finished in rows
+    }
+
+
+def publish_stage(
+    db: Database, name: str, inputs: dict[str, int], settings: dict[str, Any], output: StageOutput
+) -> None:
+    """Replace a stage's tables and arrays, or die and leave the old ones. Hold the build lock."""
+    from tagfield.db.arrays import save_arrays  # `status` reads this module and needs no numpy
+
+    folder = db.index_folder / f"{name}-{secrets.token_hex(6)}"
+    folder.mkdir(parents=True)
+    try:
+        save_arrays(output.arrays, folder)
+        with db.writing():
+            drop_stage(db, name)
+            output.write_tables(db)
+            described = map(json.dumps, (inputs, settings, output.summary))
+            db.execute(
+                "INSERT INTO stages VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (name, *described, folder.name, VERSION, int(time.time())),
+            )
+    finally:
+        remove_unnamed_folders(db)
+
+
+def drop_stage(db: Database, name: str) -> None:
+    """Empty a stage's tables and record, inside the caller's transaction."""
+    for table in DERIVED_TABLES[name]:
+        db.execute(f"DELETE FROM {table}")
+    db.execute("DELETE FROM stages WHERE name = ?", (name,))
+
+
+def remove_unnamed_folders(db: Database) -> None:
+    """Delete replaced and half-written arrays. Readers that have mapped them keep working."""
+    named = {record.folder for record in finished_stages(db).values()}
+    for name in DERIVED_TABLES:
+        for folder in set(db.index_folder.glob(f"{name}-*")) - named:
+            shutil.rmtree(folder, ignore_errors=True)

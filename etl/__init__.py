@@ -1,0 +1,1 @@
+"""Import, export, tag cleaning, co-occurrence and splits."""

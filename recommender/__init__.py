@@ -1,0 +1,1 @@
+"""Potential, contexts, scorers, fusion, the learned ranker and evaluation."""

@@ -1,0 +1,1 @@
+"""A local Flickr and a synthetic world."""
