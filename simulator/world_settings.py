@@ -1,0 +1,79 @@
+"""The size and shape of a synthetic world, and the ready-made ones."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from tagfield.config.settings import Settings
+
+
+class WorldSettings(Settings):
+    users: int = Field(2_000, ge=2, le=5_000_000, description="Users in all.")
+    listed_users: int | None = Field(
+        None, ge=1, description="Users whose contacts are known; everyone by default."
+    )
+    contacts: int = Field(20_000, ge=0, description="Contact edges, roughly.")
+    photos: int = Field(100_000, ge=1, le=500_000_000, description="Photos in all.")
+    groups: int = Field(200, ge=0, description="Groups, each with a pool.")
+    keen_users: int = Field(
+        0, ge=0, description="Listed users who tag richly, as the papers' test users must."
+    )
+    most_contacts: int = Field(16_000, ge=1, description="The most contacts of one user.")
+    most_photos: int = Field(100_000, ge=1, description="The most photos of one user.")
+    most_groups: int = Field(2_500, ge=0, description="The most groups of one user.")
+    random_seed: int = Field(0, ge=0, description="The same seed gives the same world.")
+
+    @property
+    def listed(self) -> int:
+        return self.listed_users or self.users
+
+    @model_validator(mode="after")
+    def _nested(self) -> Self:
+        if not self.keen_users <= self.listed <= self.users:
+            raise ValueError("keen_users may not exceed listed_users, nor listed_users users")
+        return self
+
+    @classmethod
+    def paper_scale(cls, share: float = 1.0, random_seed: int = 0) -> Self:
+        """A share of Hu's crawl. At 1 it has about 5 million tags and fills every protocol."""
+        return cls.of(
+            users=round(258_869 * share),
+            listed_users=max(1, round(4_000 * share)),
+            contacts=round(1_170_408 * share),
+            photos=round(23_715_143 * share),
+            groups=round(20_000 * share),
+            keen_users=round(1_200 * share),
+            most_contacts=max(300, round(16_000 * share)),
+            most_photos=max(1_000, round(100_000 * share)),
+            random_seed=random_seed,
+        )
+
+    @classmethod
+    def demo(cls, random_seed: int = 0) -> Self:
+        """About 1,000 calls crawl all of it from the first user."""
+        return cls.of(
+            users=300,
+            contacts=3_000,
+            photos=15_000,
+            groups=60,
+            most_contacts=60,
+            most_photos=600,
+            most_groups=20,
+            random_seed=random_seed,
+        )
+
+    @classmethod
+    def full_protocols(cls, random_seed: int = 0) -> Self:
+        """A small world that fills the `hu` and `rae` protocols."""
+        return cls.of(
+            users=1_200,
+            listed_users=1_100,
+            contacts=79_000,
+            photos=175_000,
+            groups=100,
+            keen_users=1_100,
+            most_contacts=280,
+            most_photos=1_000,
+            most_groups=30,
+            random_seed=random_seed,
+        )
