@@ -29,3 +29,8 @@ def read_config(path: Path) -> Config:
         name: table if name == "methods" else {k.replace("-", "_"): v for k, v in table.items()}
         for name, table in tables.items()
     }
+
+
+def packaged_toml(name: str) -> dict[str, Any]:
+    """A TOML file that ships in this folder."""
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))

@@ -23,12 +23,12 @@ def unix_seconds(moment: Any) -> Any:
     return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return (value,) if isinstance(value, str) else value
 
 
 Moment = Annotated[int, BeforeValidator(unix_seconds)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
 
 
 class Settings(BaseModel):

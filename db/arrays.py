@@ -12,6 +12,12 @@ Array = NDArray[Any]
 Bundle = TypeVar("Bundle")
 
 
+def spanned(starts: Array, lengths: Array) -> Array:
+    """Every number of each range, one range after another."""
+    shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(shifts + np.arange(len(shifts)))
+
+
 @dataclass(frozen=True)
 class Ragged:
     """Rows of different lengths: row i is `values[offsets[i] : offsets[i + 1]]`."""
@@ -37,6 +43,12 @@ class Ragged:
     def __getitem__(self, row: int) -> Array:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
+    def take(self, rows: Array) -> Self:
+        """Those rows, in that order."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        return self.of_lengths(lengths, self.values[spanned(starts, lengths)])
+
     @property
     def lengths(self) -> Array:
         return np.diff(self.offsets)
@@ -58,7 +70,8 @@ class Names:
     @classmethod
     def of(cls, texts: Any, by_text: Array | None = None) -> Self:
         """From an Arrow string array, which is in code-point order unless `by_text` is given."""
-        _, offsets, utf8 = texts.cast("large_string").buffers()
+        texts = texts.cast("large_string")
+        _, offsets, utf8 = texts.buffers()
         ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
         order = np.arange(len(texts), dtype=np.int32) if by_text is None else by_text
         return cls(ends, np.frombuffer(utf8, np.uint8), order)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tagfield.config import VERSION
 from tagfield.db.database import Database
@@ -67,6 +67,17 @@ def finished_stages(db: Database) -> dict[str, StageRecord]:
     }
 
 
+class BuildState(NamedTuple):
+    folders: str | None
+    revision: int
+
+
+def build_state(db: Database) -> BuildState:
+    """A quick fingerprint that changes with every finished stage and every change to the data."""
+    query = "SELECT (SELECT group_concat(folder) FROM stages), sum(revision) FROM tallies"
+    return BuildState(*db.execute(query).fetchone())
+
+
 def publish_stage(
     db: Database, name: str, inputs: dict[str, int], settings: dict[str, Any], output: StageOutput
 ) -> None:
@@ -102,3 +113,15 @@ def remove_unnamed_folders(db: Database) -> None:
     for name in DERIVED_TABLES:
         for folder in set(db.index_folder.glob(f"{name}-*")) - named:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def last_build_settings(db: Database) -> dict[str, Any]:
+    return {name: json.loads(value) for name, value in db.execute("SELECT * FROM build_settings")}
+
+
+def remember_build_settings(db: Database, settings: dict[str, Any]) -> None:
+    if settings != last_build_settings(db):
+        with db.writing():
+            db.execute("DELETE FROM build_settings")
+            for name, value in settings.items():
+                db.execute("INSERT INTO build_settings VALUES (?, ?)", (name, json.dumps(value)))

@@ -42,3 +42,9 @@ JOIN photos ON photos.id = list.photo, json_each(list.tags) AS tag;
 CREATE VIEW cooccurrence AS
 SELECT list.tag, other.key AS other, other.value AS count
 FROM cooccurrence_lists AS list, json_each(list.others) AS other;
+
+-- The last build's settings, which the next build starts from.
+CREATE TABLE build_settings (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL -- JSON
+) WITHOUT ROWID;

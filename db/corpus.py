@@ -1,0 +1,89 @@
+"""Reading the collected tables as columns, and writing the tag and co-occurrence tables."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from tagfield.db.arrays import Array
+from tagfield.db.bulk import insert_columns, read_columns, scan_columns
+from tagfield.db.database import Database
+
+TEXT = pa.large_string()
+UNDATED = -(2**62)  # earlier than any date
+
+
+class PhotoColumns(NamedTuple):
+    keys: pa.Array  # photos.id
+    ids: pa.Array
+    owners: pa.Array
+    uploaded: pa.Array
+    pool_only: pa.Array
+    tags: pa.Array
+
+
+def scan_photos(db: Database) -> Iterator[PhotoColumns]:
+    columns = {
+        "id": pa.int64(),
+        "photo_id": TEXT,
+        "user_id": TEXT,
+        f"ifnull(uploaded, {UNDATED})": pa.int64(),
+        "iif(source = 'pool', '1', '0')": pa.bool_(),
+        "tags": TEXT,
+    }
+    return (PhotoColumns(*batch) for batch in scan_columns(db, "photos", columns))
+
+
+def read_users(db: Database) -> list[pa.Array]:
+    """Each user's id, key, and whether their contacts were listed."""
+    listed = "contacts_state IN ('complete', 'capped')"
+    return read_columns(db, "users", {"user_id": TEXT, "id": pa.int64(), listed: pa.bool_()})
+
+
+def read_groups(db: Database) -> pa.Array:
+    return read_columns(db, "groups", {"group_id": TEXT})[0]
+
+
+def read_contacts(db: Database) -> list[pa.Array]:
+    source = "contacts WHERE user_id != contact_id"
+    return read_columns(db, source, {"user_id": TEXT, "contact_id": TEXT})
+
+
+def read_memberships(db: Database) -> list[pa.Array]:
+    return read_columns(db, "memberships", {"user_id": TEXT, "group_id": TEXT})
+
+
+def read_pools(db: Database) -> list[pa.Array]:
+    """Each entry's group, photo id and date added."""
+    added = f"ifnull(added, {UNDATED})"
+    return read_columns(db, "pools", {"group_id": TEXT, "photo_id": TEXT, added: pa.int64()})
+
+
+def describe_photos(db: Database, keys: Array) -> dict[int, tuple[str, str]]:
+    """The id and title of the photos with these keys."""
+    rows = db.execute(
+        "SELECT id, photo_id, title FROM photos WHERE id IN (SELECT value FROM json_each(?))",
+        (json.dumps(keys.tolist()),),
+    )
+    return {key: (photo_id, title) for key, photo_id, title in rows}
+
+
+def photo_keys(db: Database, photo_ids: Iterable[str]) -> dict[str, int]:
+    rows = db.execute(
+        "SELECT photo_id, id FROM photos WHERE photo_id IN (SELECT value FROM json_each(?))",
+        (json.dumps(list(photo_ids)),),
+    )
+    return dict(rows)
+
+
+def write_tags(db: Database, tags: pa.Array, photos: Array, users: Array) -> None:
+    insert_columns(db, "INSERT INTO tags VALUES {rows}", [tags, photos, users])
+
+
+def write_photo_tags(db: Database, keys: Array, json_lists: pa.Array) -> None:
+    insert_columns(db, "INSERT INTO photo_tag_lists VALUES {rows}", [keys, json_lists])
+
+
+def write_cooccurrence(db: Database, tags: pa.Array, json_objects: pa.Array) -> None:
+    insert_columns(db, "INSERT INTO cooccurrence_lists VALUES {rows}", [tags, json_objects])

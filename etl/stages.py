@@ -1,0 +1,94 @@
+"""What the tag and co-occurrence stages publish."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagfield.config.build import TagSettings
+from tagfield.config.compiled import even_spans, in_threads
+from tagfield.config.reporter import Reporter
+from tagfield.db.arrays import Array, Ragged
+from tagfield.db.corpus import write_cooccurrence, write_photo_tags, write_tags
+from tagfield.db.database import Database
+from tagfield.db.stages import StageOutput
+from tagfield.etl.corpus import Corpus
+from tagfield.etl.counting import Rows
+from tagfield.etl.index import Index
+from tagfield.etl.tag_lists import joined
+
+ITEMS_A_BATCH = 500_000
+Batch = TypeVar("Batch")
+
+
+def tags_output(everything: Corpus, settings: TagSettings, reporter: Reporter) -> StageOutput:
+    """The tables obey the settings' minimums, and the arrays do not.
+
+    Evaluation must apply them to the training photos alone, or a hidden tag could decide
+    whether a tag is known.
+    """
+    corpus = everything.filtered(settings)
+    counted = corpus.tags.by_text[corpus.tag_photos[corpus.tags.by_text] > 0]
+
+    def write_tables(db: Database) -> None:
+        texts = corpus.tags.to_arrow()
+        write_tags(db, texts.take(counted), corpus.tag_photos[counted], corpus.tag_users[counted])
+
+        def as_json(photos: Array) -> tuple[Array, pa.Array]:
+            lists = corpus.photo_tags.take(photos)
+            # A clean tag holds nothing that JSON would escape.
+            return corpus.photo_keys[photos], joined(
+                lists, texts.take(lists.values), '["', '","', '"]'
+            )
+
+        by_key = np.argsort(corpus.photo_keys)
+        sizes = corpus.photo_tags.lengths[by_key]
+        for batch in _batches(as_json, by_key, sizes, "writing photo tags", reporter):
+            write_photo_tags(db, *batch)
+
+    summary = {
+        "photos": corpus.photo_count,
+        "tags": len(counted),
+        "users": int(np.count_nonzero(np.diff(corpus.user_photos))),
+    }
+    return StageOutput(everything, summary, write_tables)
+
+
+def cooccurrence_output(index: Index, reporter: Reporter) -> StageOutput:
+    tags = index.corpus.tags
+
+    def write_tables(db: Database) -> None:
+        write_top_lists(db, index.top, tags.to_arrow(), tags.by_text, reporter)
+
+    return StageOutput(index, {"tags": len(tags), "pairs": len(index.top.tags)}, write_tables)
+
+
+def write_top_lists(
+    db: Database, top: Rows, texts: pa.Array, by_text: Array, reporter: Reporter
+) -> None:
+    def as_json(tags: Array) -> tuple[pa.Array, pa.Array]:
+        others = Ragged(top.offsets, top.tags).take(tags)
+        counts = pa.array(Ragged(top.offsets, top.counts).take(tags).values).cast(texts.type)
+        pairs = pc.binary_join_element_wise(
+            texts.take(others.values), counts, pa.scalar('":', texts.type)
+        )
+        return texts.take(tags), joined(others, pairs, '{"', ',"', "}")
+
+    sizes = np.diff(top.offsets)[by_text]
+    paired = sizes > 0
+    for batch in _batches(
+        as_json, by_text[paired], sizes[paired], "writing co-occurrence", reporter
+    ):
+        write_cooccurrence(db, *batch)
+
+
+def _batches(
+    prepare: Callable[[Array], Batch], rows: Array, sizes: Array, task: str, reporter: Reporter
+) -> Iterator[Batch]:
+    """Other threads prepare the next batches while the caller writes one."""
+    parts = [rows[start:stop] for start, stop in even_spans(sizes, ITEMS_A_BATCH)]
+    for done, batch in enumerate(in_threads(prepare, parts), 1):
+        yield batch
+        reporter.progress(task, done, len(parts))
