@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,9 +19,13 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
+    from tagfield.config.methods import Methods
+    from tagfield.config.recommend import Query
     from tagfield.crawler.run import CrawlSummary
     from tagfield.etl.importing import ImportSummary
     from tagfield.influence import Influence
+    from tagfield.recommender.evaluation.result import Evaluation
+    from tagfield.recommending import Recommender, Suggestion
 
 PathLike = str | os.PathLike[str]
 
@@ -49,6 +55,18 @@ class Store:
     def __init__(self, db: Database, reporter: Reporter = SILENT) -> None:
         self.db = db
         self.reporter = reporter
+
+    @cached_property
+    def methods(self) -> Methods:
+        from tagfield.config.methods import Methods
+
+        return Methods()
+
+    @cached_property
+    def recommender(self) -> Recommender:
+        from tagfield.recommending import Recommender
+
+        return Recommender(self.db, self.methods, self.reporter)
 
     @plain_errors()
     def crawl(self, **settings: Any) -> CrawlSummary:
@@ -90,11 +108,69 @@ class Store:
         return contact_graph(self.db, directed=directed)
 
     @plain_errors()
-    def influence(self, top: int | None = None) -> Influence:
+    def build(self, **settings: Any) -> dict[str, str]:
+        """Run the stages whose inputs have changed, and return what became of each."""
+        from tagfield.build import build
+        from tagfield.config.build import BuildSettings
+
+        return build(self.db, BuildSettings.of(**settings), self.reporter)
+
+    @plain_errors()
+    def influence(self, top: int | None = None, **settings: Any) -> Influence:
         """The chosen σ, its entropy, and the `top` users by topological potential."""
         from tagfield.influence import influence
 
-        return influence(self.db, top, self.reporter)
+        return influence(self.db, top, settings, self.reporter)
+
+    def define(self, name: str, **method: Any) -> None:
+        """Add a method, with the keys of a `[methods.NAME]` table. `scorer` may be a function."""
+        self.methods.define(name, method)
+
+    def recommend(
+        self,
+        tags: str | Iterable[str] = (),
+        *,
+        user: str | None = None,
+        title: str | None = None,
+        time: int | str | date | None = None,
+        **settings: Any,
+    ) -> list[Suggestion]:
+        """Tags for one photo, best first. The settings are `method`, `k` and `explain`."""
+        given = (tags,) if isinstance(tags, str) else tuple(tags)
+        query = {"tags": given, "user": user, "title": title, "time": time}
+        return next(self.recommend_many([query], **settings))
+
+    @plain_errors()
+    def recommend_many(
+        self, queries: Iterable[Mapping[str, Any] | Query], **settings: Any
+    ) -> Iterator[list[Suggestion]]:
+        """An answer for each query, in order and as they are needed, using every core."""
+        from tagfield.config.recommend import AnswerSettings, Query
+
+        checked = (query if isinstance(query, Query) else Query.of(**query) for query in queries)
+        return self.recommender.answer(checked, AnswerSettings.of(**settings))
+
+    @plain_errors()
+    def evaluate(self, **settings: Any) -> Evaluation:
+        """Score methods on held-out photos, and keep the result in the store."""
+        from tagfield.config.evaluate import EvaluateSettings
+        from tagfield.evaluating import evaluate
+
+        return evaluate(self.db, self.methods, EvaluateSettings.of(**settings), self.reporter)
+
+    @plain_errors()
+    def results(self) -> list[Evaluation]:
+        """Every past evaluation, oldest first."""
+        from tagfield.results import past_evaluations
+
+        return past_evaluations(self.db)
+
+    @plain_errors()
+    def compare(self, *evaluations: int, baseline: str | None = None) -> Evaluation:
+        """Past evaluations in one table, with paired tests if they share a split."""
+        from tagfield.results import compare
+
+        return compare(self.db, evaluations, baseline)
 
     @plain_errors()
     def status(self) -> dict[str, Any]:

@@ -1,0 +1,130 @@
+"""Answering queries from the last finished build."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from tagfield.config.compiled import in_threads
+from tagfield.config.errors import DataError
+from tagfield.config.methods import Methods
+from tagfield.config.recommend import AnswerSettings, Query
+from tagfield.config.reporter import Reporter
+from tagfield.db.arrays import load_arrays
+from tagfield.db.database import Database
+from tagfield.db.stages import StageRecord, build_state, finished_stages, last_build_settings
+from tagfield.etl.index import Index
+from tagfield.recommender.batch import QUERIES_A_BATCH, Batch, lacks
+from tagfield.recommender.influence import PotentialField
+from tagfield.recommender.learned import load_ranker
+from tagfield.recommender.model import Model
+from tagfield.recommender.queries import Queries
+from tagfield.recommender.reasons import Reason, reasons
+
+
+class Suggestion(NamedTuple):
+    tag: str
+    score: float
+    reasons: tuple[Reason, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        explained = {"reasons": [vars(reason) for reason in self.reasons]} if self.reasons else {}
+        return {"tag": self.tag, "score": self.score, **explained}
+
+
+def load_model(db: Database) -> Model:
+    """Map the last finished build into memory."""
+    records = finished_stages(db)
+    usable = {name: record for name, record in records.items() if record.is_usable}
+    try:
+        return _mapped(usable, last_build_settings(db).get("random_seed", 0))
+    except (OSError, ValueError, EOFError, DataError) as error:
+        if finished_stages(db) != records:  # a build replaced the files as we opened them
+            return load_model(db)
+        if isinstance(error, DataError):
+            raise DataError(f"{db.path} has no index; run `tagfield build` on it") from None
+        raise DataError(f"the index is damaged: {error}; run `tagfield build --force`") from None
+
+
+def _mapped(records: dict[str, StageRecord], random_seed: int) -> Model:
+    if "cooccurrence" not in records:
+        raise DataError
+    influence = records.get("influence")
+    return Model(
+        load_arrays(Index, records["cooccurrence"].folder),
+        influence and load_arrays(PotentialField, influence.folder),
+        load_ranker(records),
+        random_seed,
+    )
+
+
+def suggest(
+    model: Model, methods: Methods, queries: list[Query], settings: AnswerSettings
+) -> list[list[Suggestion]]:
+    """Answer one batch. It touches no database, so any thread may call it."""
+    batch = Batch(model, methods, Queries.of(model.corpus, queries))
+    rankings = batch.rank(settings.method, settings.k)
+    answers = []
+    for query, (tags, scores) in enumerate(zip(*(part.tolist() for part in rankings), strict=True)):
+        tags = tags[: tags.index(-1)] if tags[-1] < 0 else tags
+        columns: list[Iterable[Any]] = [model.corpus.tags.texts(tags), scores]
+        if settings.explain:
+            columns.append(map(tuple, reasons(batch, settings.method, query, tags, settings.k)))
+        answers.append(list(map(Suggestion, *columns)))
+    return answers
+
+
+@dataclass
+class Recommender:
+    """Keeps the last finished build mapped, and says once what a user should know about it."""
+
+    db: Database
+    methods: Methods
+    reporter: Reporter
+
+    def __post_init__(self) -> None:
+        self._folders: object = None
+        self._state: object = None
+        self._said: set[str] = set()
+
+    def model(self) -> Model:
+        """The newest build. Checking for one costs microseconds."""
+        if (state := build_state(self.db)) != self._state:
+            if state.folders != self._folders:
+                self._model, self._folders, self._said = load_model(self.db), state.folders, set()
+            self._state, records = state, finished_stages(self.db)
+            used = [records[name] for name in ("cooccurrence", "influence") if name in records]
+            if not all(record.is_current(self.db) for record in used):
+                self._say("The store has changed since the last build; `build` takes that in.")
+        return self._model
+
+    def answer(
+        self, queries: Iterable[Query], settings: AnswerSettings
+    ) -> Iterator[list[Suggestion]]:
+        model = self.model()
+        if settings.method not in self._said:
+            self._check(model, settings.method)
+        remaining = iter(queries)
+        batches = iter(lambda: list(islice(remaining, QUERIES_A_BATCH)), [])
+        first_two = list(islice(batches, 2))
+        run = in_threads if len(first_two) > 1 else map
+        answers = run(
+            lambda b: suggest(model, self.methods, b, settings), chain(first_two, batches)
+        )
+        return chain.from_iterable(answers)
+
+    def _check(self, model: Model, name: str) -> None:
+        if missing := lacks(model, self.methods, name)[0]:
+            self._say(f"{name}: this build has {' and '.join(missing)}.")
+        is_learned = any(leaf.scorer == "learned" for leaf in self.methods.leaves(name).values())
+        if is_learned and model.ranker is None:
+            self._say(
+                "No ranker is trained (too few photos, or `build` has not run that stage), "
+                "so `learned` answers with a fixed mixture."
+            )
+        self._said.add(name)
+
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.reporter.note(message)

@@ -1,0 +1,38 @@
+"""Settings of `recommend`, and one query."""
+
+from pathlib import Path
+
+from pydantic import ConfigDict, Field
+
+from tagfield.config.methods import DEFAULT_METHOD, LONGEST_LIST
+from tagfield.config.settings import Moment, Settings
+
+MOST_GIVEN_TAGS = 1000
+
+
+class Query(Settings):
+    """A photo that needs tags. Every field may be left out."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    tags: tuple[str, ...] = Field((), max_length=MOST_GIVEN_TAGS)
+    user: str | None = None
+    time: Moment | None = Field(None, gt=-(2**62), lt=2**62)  # Unix seconds; None is now
+    title: str | None = None
+
+
+class AnswerSettings(Settings):
+    method: str = Field(DEFAULT_METHOD, title="NAME", description="The method.")
+    k: int = Field(10, ge=1, le=LONGEST_LIST, description="The most tags to suggest.")
+    explain: bool = Field(False, description="Say where each tag came from.")
+
+
+class RecommendSettings(AnswerSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    user: str | None = Field(None, title="USER", description="The id of the photo's owner.")
+    title: str | None = Field(None, description="The photo's title.")
+    time: Moment | None = Field(None, description="When it is uploaded.  [default: now]")
+    batch: Path | None = Field(
+        None, description="Answer a JSON query a line from this file, or - for standard input."
+    )

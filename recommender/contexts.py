@@ -1,0 +1,140 @@
+"""Contexts: the sets of photos that a user's suggestions can be drawn from."""
+
+import numpy as np
+
+from tagfield.config.compiled import kernel, scratch
+from tagfield.config.methods import Scoring
+from tagfield.db.arrays import Array
+from tagfield.etl.counting import ANY_TAG, PhotoSets, Rows, count_rows
+from tagfield.recommender.kernels import GivenRows, Totals
+from tagfield.recommender.model import Model
+from tagfield.recommender.queries import Queries
+
+NOBODY = np.zeros(0, np.int64)
+
+
+def community(model: Model, user: int, size: int = 10, by: str = "potential") -> Array:
+    """Hu §5.4: the most influential users with a tagged photo, one or two contacts away.
+
+    They come best first. With `by="pairwise"`, influence is on this user, not on everyone.
+    """
+    corpus, field = model.corpus, model.potential
+    if user < 0 or field is None or model.nodes[user] < 0:
+        return NOBODY
+    seen = scratch("seen_users", len(corpus.users), np.bool_)
+    near = _within_two(
+        corpus.contacts.offsets, corpus.contacts.values, corpus.user_photos, user, seen
+    )
+    near = near[model.nodes[near] >= 0]
+    if by == "pairwise":
+        near.sort()
+        closeness = field.closeness(model.nodes[user], model.nodes[near])
+        return near[np.argsort(-closeness, kind="stable")[:size]]
+    ranks = field.rank[model.nodes[near]]
+    if len(near) > size:
+        best = np.argpartition(ranks, size)[:size]
+        near, ranks = near[best], ranks[best]
+    return near[np.argsort(ranks)]
+
+
+@kernel
+def _within_two(
+    offsets: Array, contacts: Array, user_photos: Array, user: int, seen: Array
+) -> Array:
+    found, size = np.empty(len(user_photos), np.int64), 0
+    seen[user] = True
+    for first_step in range(offsets[user] - 1, offsets[user + 1]):
+        follower = user if first_step < offsets[user] else contacts[first_step]
+        for other in contacts[offsets[follower] : offsets[follower + 1]]:
+            if not seen[other] and user_photos[other + 1] > user_photos[other]:
+                seen[other] = True
+                found[size] = other
+                size += 1
+    seen[user] = False
+    for other in found[:size]:
+        seen[other] = False
+    return found[:size]
+
+
+def photo_ranges(model: Model, method: Scoring, user: int) -> tuple[Array, Array]:
+    """The starts and stops of the photos in a user's context."""
+    corpus = model.corpus
+    if method.context == "collective":
+        return np.array([0]), np.array([corpus.photo_count])
+    if user < 0:
+        return NOBODY, NOBODY
+    if method.context == "personal":
+        return corpus.user_photos[user : user + 1], corpus.user_photos[user + 1 : user + 2]
+    if method.context == "groups":
+        pooled = np.sort(corpus.pools.take(corpus.memberships[user]).values)
+        photos = pooled[np.diff(pooled, prepend=-1) > 0].astype(np.int64)
+        return photos, photos + 1
+    if method.context == "contacts":
+        owners = corpus.contacts[user]
+    else:
+        owners = np.sort(community(model, user, method.community_size, method.community_by))
+    return corpus.user_photos[owners], corpus.user_photos[owners + 1]
+
+
+class ContextCounts:
+    """One context's counts for a batch of queries, each made once however many scorers ask."""
+
+    def __init__(self, model: Model, method: Scoring, queries: Queries) -> None:
+        self.model, self.queries = model, queries
+        self.is_collective = method.context == "collective"
+        users = [-1] * len(queries) if self.is_collective else queries.users.tolist()
+        set_of_user = {user: number for number, user in enumerate(dict.fromkeys(users))}
+        self.set_of_query = np.array([set_of_user[user] for user in users])
+        starts, stops = zip(
+            *(photo_ranges(model, method, user) for user in set_of_user), strict=True
+        )
+        offsets = np.array([0, *map(len, starts)]).cumsum()
+        self.sets = PhotoSets(offsets, np.concatenate(starts), np.concatenate(stops))
+        self._rows: GivenRows | None = None
+        self._totals: Totals | None = None
+
+    def count(self, tags: Array, set_of_row: Array) -> tuple[Rows, Array]:
+        index = self.model.index
+        return count_rows(index.corpus.photo_tags, index.postings, tags, self.sets, set_of_row)
+
+    def rows(self) -> GivenRows:
+        """c(s,q) for every tag s, and o(q), for each given tag q."""
+        if self._rows is None:
+            stored = len(self.model.index.common) if self.is_collective else 0
+            self._rows = self._given_rows(self.model.index.common, stored)
+        return self._rows
+
+    def top_rows(self) -> GivenRows:
+        """The collective context's stored top lists, which need no counting."""
+        return self._given_rows(self.model.index.top, len(self.model.index.top))
+
+    def _given_rows(self, stored: Rows, stored_count: int) -> GivenRows:
+        given = self.queries.given
+        is_stored = (given.values >= 0) & (given.values < stored_count)
+        uncounted = np.where(is_stored, np.int32(-1), given.values)
+        fresh, photos = self.count(uncounted, self.set_of_query.repeat(given.lengths))
+        photos[is_stored] = self.model.corpus.tag_photos[given.values[is_stored]]
+        return GivenRows(
+            given.offsets,
+            given.values,
+            photos,
+            is_stored,
+            (fresh.offsets, fresh.tags, fresh.counts),
+            (stored.offsets, stored.tags, stored.counts),
+        )
+
+    def totals(self) -> Totals:
+        """o(s) for every tag s, and Σo."""
+        if self._totals is None and self.is_collective:
+            corpus = self.model.corpus
+            sums = corpus.photo_tags.offsets[corpus.photo_count : corpus.photo_count + 1]
+            ends, unlisted = np.array([0, len(corpus.tags)]), np.zeros(0, np.int32)
+            self._totals = Totals(self.set_of_query, ends, unlisted, corpus.tag_photos, sums, True)
+        elif self._totals is None:
+            sets = np.arange(len(self.sets.offsets) - 1)
+            rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
+            sums = np.array([rows[number][1].sum() for number in sets], np.int64)
+            self._totals = Totals(
+                self.set_of_query, rows.offsets, rows.tags, rows.counts, sums, False
+            )
+        return self._totals

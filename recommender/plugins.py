@@ -1,0 +1,73 @@
+"""Scorers that users write in Python."""
+
+import math
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tagfield.config.errors import SettingsError
+from tagfield.config.methods import Scoring
+from tagfield.config.recommend import Query
+from tagfield.db.arrays import Array, spanned
+from tagfield.etl.counting import ANY_TAG
+from tagfield.recommender.contexts import ContextCounts
+from tagfield.recommender.rankings import Rankings, ranked_one_by_one
+
+
+class Photo(NamedTuple):
+    user: str
+    time: int
+    tags: list[str]
+
+
+class Context:
+    """The photos that a scorer may draw on for one query."""
+
+    def __init__(self, counts: ContextCounts, query: int) -> None:
+        self._counts, self._corpus = counts, counts.model.corpus
+        self._set = counts.set_of_query[query : query + 1]
+
+    def occurrences(self) -> dict[str, int]:
+        """The number of photos with each tag."""
+        return self._row(ANY_TAG)
+
+    def cooccurrences(self, tag: str) -> dict[str, int]:
+        """For each tag, `tag` included, the number of photos that have both it and `tag`."""
+        return self._row(self._corpus.tags.find(tag))
+
+    def photos(self) -> Iterator[Photo]:
+        sets, corpus = self._counts.sets, self._corpus
+        ranges = slice(*sets.offsets[self._set[0] : self._set[0] + 2])
+        for photo in spanned(sets.starts[ranges], sets.stops[ranges] - sets.starts[ranges]):
+            tags = corpus.tags.texts(corpus.photo_tags[photo].tolist())
+            yield Photo(corpus.users[corpus.owners[photo]], int(corpus.times[photo]), tags)
+
+    def _row(self, tag: int) -> dict[str, int]:
+        rows, _ = self._counts.count(np.array([tag], np.int32), self._set)
+        texts = self._corpus.tags.texts(rows.tags.tolist())
+        return dict(zip(texts, rows.counts.tolist(), strict=True))
+
+
+def plugged_in(context: ContextCounts, method: Scoring, limit: int) -> Rankings:
+    """Call `scorer(context, query)` for each query, and rank the known tags that it scores."""
+    scorer = method.scorer if callable(method.scorer) else _imported(method.scorer)
+    tags = context.model.corpus.tags
+
+    def candidates() -> Iterator[tuple[Array, Array]]:
+        for number, query in enumerate(context.queries.texts):
+            scores = scorer(Context(context, number), query)
+            if not isinstance(scores, Mapping) or not all(map(math.isfinite, scores.values())):
+                raise SettingsError(f"the scorer {method.scorer} must return {{tag: finite score}}")
+            yield np.array([*map(tags.find, scores)]), np.array([*scores.values()])
+
+    return ranked_one_by_one(candidates(), context.queries.given, len(tags), limit)
+
+
+def _imported(name: str) -> Callable[[Context, Query], Mapping[str, float]]:
+    try:
+        scorer: Callable[[Context, Query], Mapping[str, float]] = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise SettingsError(f"cannot load the scorer {name}: {error}; check PYTHONPATH") from None
+    return scorer
