@@ -1,0 +1,1 @@
+"""Topological potential (Hu et al. 2012, §4) on plain arrays. Start at `solve`."""

@@ -1,0 +1,43 @@
+"""The finished potentials, with what it takes to work out a pair's potential later."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagfield.db.arrays import Array
+from tagfield.recommender.potential.formulas import distances_of, pair_potential
+from tagfield.recommender.potential.hops import hops_to
+from tagfield.recommender.potential.paths import conductances_to
+from tagfield.recommender.potential.twins import TwinGraph
+
+
+@dataclass(frozen=True)
+class PotentialField:
+    """Nodes are numbered from 0, in the order that breaks ties."""
+
+    user_keys: Array  # the caller's number for each node; in a store, users.id
+    potential: Array
+    rank: Array  # 0 is highest
+    graph: TwinGraph
+    kernel: str
+    distance: str
+    path_length: int  # 0 is no limit
+    sigma: float
+
+    def distances(self, node: int, others: Array) -> Array:
+        """D(other, node) for each of `others`; infinite for those out of reach."""
+        keys_to = hops_to if self.distance == "hops" else conductances_to
+        keys = keys_to(self.graph, self.path_length, int(self.graph.class_of[node]))
+        distances = distances_of(self.distance, keys[self.graph.class_of[others]])
+        return np.where(others == node, 0.0, distances)
+
+    def pairwise(self, node: int, others: Array) -> Array:
+        """k(D(other, node)) for each of `others`."""
+        return pair_potential(self.kernel, self.sigma, self.distances(node, others))
+
+    def closeness(self, node: int, others: Array) -> Array:
+        """1 / (1 + D): it orders `others` as `pairwise` does, but is 0 only out of reach.
+
+        At the small σ of a real graph, the Gaussian of most distances underflows to 0.
+        """
+        return np.reciprocal(1 + self.distances(node, others)).round(12)

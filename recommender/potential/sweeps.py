@@ -1,0 +1,94 @@
+"""A sweep visits every pair of classes within reach of each other, on all cores."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from tagfield.config.compiled import in_threads
+from tagfield.db.arrays import Array
+from tagfield.recommender.potential import hops, paths
+from tagfield.recommender.potential.reach import Reach
+from tagfield.recommender.potential.tally import Cells, Tally, TallyRows
+from tagfield.recommender.potential.twins import TwinGraph
+
+STEPS_A_RUN = 4e6
+SECONDS_A_PATH_STEP = 2.5e-9
+SECONDS_A_HOP_STEP = 2e-9
+
+Part = TypeVar("Part")
+Strength = Callable[[Array], Array]  # from keys to pairwise potentials
+Progress = Callable[[float], None]  # hears the share that is done
+
+
+class Sweep(Protocol):
+    @property
+    def seconds(self) -> float:
+        """A rough time for one sweep on one core."""
+
+    def tally(self, progress: Progress) -> Tally:
+        """How many other users each class has at each key."""
+
+    def sums(self, strength: Strength, masses: Array, progress: Progress) -> tuple[Array, Array]:
+        """For each class: Σ mass × strength over the other classes, and the key between twins."""
+
+
+@dataclass(frozen=True)
+class RowSweep:
+    """Searches outwards from each class, so its cost follows what is within reach."""
+
+    graph: TwinGraph
+    reach: Callable[[range, Array], Reach]
+    runs: list[range]  # cut by the graph alone, so that sums never depend on the thread count
+    seconds: float
+
+    def tally(self, progress: Progress) -> Tally:
+        sizes = self.graph.sizes.astype(float)
+
+        def count(run: range) -> TallyRows:
+            rows, keys, counts, twin_keys = self.reach(run, sizes)
+            span = np.append(keys, twin_keys[twin_keys > 0]) if len(keys) else np.ones(1)
+            cells = Cells.spanning(len(run), span.min(), span.max())
+            cells.add(rows, keys, counts)
+            cells.add_twins(twin_keys, sizes[run.start : run.stop])
+            return cells.filled()
+
+        return Tally.of(list(reporting(in_threads(count, self.runs), len(self.runs), progress)))
+
+    def sums(self, strength: Strength, masses: Array, progress: Progress) -> tuple[Array, Array]:
+        def add(run: range) -> tuple[Array, Array]:
+            rows, keys, weights, twin_keys = self.reach(run, masses)
+            return np.bincount(rows, strength(keys) * weights, len(run)), twin_keys
+
+        parts = reporting(in_threads(add, self.runs), len(self.runs), progress)
+        sums, twin_keys = map(np.concatenate, zip(*parts, strict=True))
+        return sums, twin_keys
+
+
+def path_sweep(graph: TwinGraph, length: int) -> RowSweep:
+    steps = paths.most_steps(graph, length)
+    room = np.minimum(steps, len(graph)).astype(np.int64)
+    # A class costs a row of cells even when it reaches nothing.
+    run_of = np.cumsum(np.minimum(steps + 200, STEPS_A_RUN)) // STEPS_A_RUN
+    cuts = [0, *(np.flatnonzero(np.diff(run_of)) + 1).tolist(), len(graph)]
+
+    def reach(run: range, weights: Array) -> Reach:
+        return paths.path_reach(graph, length, run, weights, room[run.start : run.stop].sum())
+
+    seconds = paths.likely_steps(graph, length) * SECONDS_A_PATH_STEP
+    return RowSweep(graph, reach, [range(*cut) for cut in pairwise(cuts)], seconds)
+
+
+def hop_sweep(graph: TwinGraph, length: int) -> RowSweep:
+    seconds = hops.likely_steps(graph, length) * SECONDS_A_HOP_STEP
+    reach = partial(hops.hop_reach, graph, length)
+    return RowSweep(graph, reach, graph.runs(hops.RUN), seconds)
+
+
+def reporting(parts: Iterator[Part], total: int, progress: Progress) -> Iterator[Part]:
+    for done, part in enumerate(parts, 1):
+        progress(done / total)
+        yield part
