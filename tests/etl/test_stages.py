@@ -1,0 +1,104 @@
+"""Cleaning, the corpus and the tables that `build` writes, against plain Python."""
+
+import json
+from collections import Counter
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from plain import random_data
+from stores import fill
+
+import tagfield
+from tagfield.db import bulk
+from tagfield.etl import index, stages
+from tagfield.etl.cleaning import clean_tag
+from tagfield.etl.snapshot import read_corpus
+from tagfield.etl.tag_lists import clean_words
+
+
+@pytest.mark.parametrize(
+    ("raw", "clean"),
+    [
+        ("New York", "newyork"),
+        ("B&W", "bw"),
+        ("Cafe\u0301", "café"),
+        ("हिंदी", "हिंदी"),
+        ("007", "007"),
+        ("geo:lat=45.7", ""),
+        ("16:9", "169"),
+        ("!!", ""),
+    ],
+)
+def test_clean_form(raw, clean):
+    assert clean_tag(raw) == clean
+
+
+def test_cleaning_matches_flickrs_recorded_pairs(shared):
+    pairs = json.loads((shared / "flickr/replies/_derived/tag-raw-clean-pairs.json").read_text())
+    assert len(pairs) > 400
+    for pair in pairs:
+        assert clean_tag(pair["raw"]) == ("" if "=" in pair["clean"] else pair["clean"])
+
+
+@given(st.lists(st.text() | st.text("aZ9 :=é\u0301İ")))
+def test_columns_clean_like_single_tags_and_stay_clean(words):
+    cleaned = [clean_tag(word) for word in words]
+    assert clean_words(pa.array(words, pa.large_string())).to_pylist() == cleaned
+    assert [clean_tag(word) for word in cleaned] == cleaned
+
+
+@pytest.mark.parametrize(("seed", "min_tags", "min_users"), [(0, 1, 1), (1, 2, 1), (2, 3, 4)])
+def test_tables_equal_plain_counts(db, monkeypatch, seed, min_tags, min_users):
+    for module, name in [(bulk, "ROWS_A_READ"), (index, "RUNS_A_CHUNK"), (stages, "ITEMS_A_BATCH")]:
+        monkeypatch.setattr(module, name, 97)
+    data = random_data(seed, photos=400, tags=300, most_tags=20)
+    data.write(db)
+    stop = min(next(photo[3] for photo in data.photos if photo[3]))
+    tagfield.Store(db).build(
+        only="cooccurrence", min_tags=min_tags, min_users=min_users, stop_tag=stop.upper()
+    )
+
+    def users_of(photos):
+        return Counter(tag for tag, _ in {(tag, p[1]) for p in photos for tag in p[3]})
+
+    users = users_of(data.photos)
+    photos = [(*p[:3], {t for t in p[3] - {stop} if users[t] >= min_users}) for p in data.photos]
+    photos = [photo for photo in photos if len(photo[3]) >= min_tags]
+    counts, users = Counter(tag for photo in photos for tag in photo[3]), users_of(photos)
+    assert db.execute("SELECT * FROM tags").fetchall() == sorted(
+        (t, counts[t], users[t]) for t in counts
+    )
+    listed = (
+        "SELECT photo_id, tag FROM photo_tags JOIN photos USING (photo_id) WHERE source != 'pool'"
+    )
+    assert set(db.execute(listed)) == {(photo[0], tag) for photo in photos for tag in photo[3]}
+    expected = []
+    for tag in sorted(counts):
+        row = Counter(other for photo in photos if tag in photo[3] for other in photo[3] - {tag})
+        best = sorted(row, key=lambda other, row=row: (-row[other], -counts[other], other))[:100]
+        expected += [(tag, other, row[other]) for other in best]
+    assert db.execute("SELECT * FROM cooccurrence").fetchall() == expected
+
+
+def test_a_photo_has_a_tag_once_and_no_machine_tags(db):
+    fill(db, [("1", "ann", 5, "Sea sea S.E.A geo:lat=1 ?"), ("2", "ann", 6, "a:b=c")])
+    corpus = read_corpus(db)
+    assert (corpus.photo_count, corpus.tags.texts(corpus.photo_tags.values.tolist())) == (
+        1,
+        ["sea"],
+    )
+
+
+def test_undated_photos_go_by_id_shorter_first(db):
+    fill(db, [(photo, "ann", None, f"t{photo}") for photo in ["10", "9", "b", "100", "0a"]])
+    corpus = read_corpus(db)
+    assert corpus.tags.texts(corpus.photo_tags.values.tolist()) == [
+        "t9",
+        "tb",
+        "t0a",
+        "t10",
+        "t100",
+    ]
+    assert (corpus.times.tolist(), corpus.dated) == ([0, 1, 2, 3, 4], False)

@@ -1,0 +1,217 @@
+"""The compiled methods against their formulas, and the contract that every method keeps."""
+
+import random
+
+import networkx as nx
+import pytest
+from plain import Plain, random_data
+
+import tagfield
+from tagfield.config.errors import SettingsError
+from tagfield.config.methods import Methods
+from tagfield.etl import index
+from tagfield.recommender.contexts import community
+
+ALL = list(Methods())
+WITHOUT_A_FORMULA = {"learned", "rste", "hu-sc-pairwise"}
+EXTRA = {
+    "short-lists": {"scorer": "sum", "m": 3},
+    "long-lists": {"scorer": "sum", "m": 150},
+    "short-votes": {"scorer": "vote", "context": "groups", "measure": "jaccard", "m": 4},
+    "few-friends": {"scorer": "rae", "context": "community", "community_size": 2},
+    "own-favourites": {"scorer": "popular", "context": "personal"},
+    "shallow": {
+        "fusion": "borda",
+        "parts": ["rae-cc", "bll", "hu-pt"],
+        "weights": [1, 2, 0.25],
+        "depth": 5,
+    },
+}
+
+
+def built(path, data, **settings):
+    store = tagfield.open(path, create=True)
+    data.write(store.db)
+    store.build(**settings)
+    return store
+
+
+def random_queries(data, seed, count):
+    draw = random.Random(seed)
+    tags = sorted(set().union(*(photo[3] for photo in data.photos + data.pool_only))) + ["unseen"]
+    for _ in range(count):
+        photo = draw.choice(data.photos)
+        source = draw.choice([tags, sorted(photo[3]), sorted(photo[3])])
+        given = draw.sample(source, min(len(source), draw.choice([0, 1, 2, 2, 3, 6])))
+        user = draw.choice([photo[1]] * 6 + ["u0", "stranger"])
+        yield {"user": user, "tags": given, "time": photo[2] + draw.randrange(9)}
+
+
+@pytest.mark.parametrize(
+    ("seed", "size"),
+    [(0, {}), (1, {}), (2, {"tags": 8}), (3, {"photos": 500, "tags": 900, "most_tags": 30})],
+)
+def test_methods_equal_their_formulas(tmp_path, monkeypatch, seed, size):
+    monkeypatch.setattr(index, "COMMON_TAG_PHOTOS", 25)  # some rows stored, some counted
+    data = random_data(seed, **size)
+    store = built(tmp_path / "s.db", data, only=["cooccurrence", "influence"])
+    for name, table in EXTRA.items():
+        store.define(name, **table)
+    influential = [user for (user,) in store.db.execute("SELECT user_id FROM influence")]
+    plain = Plain(data, store.methods, influential)
+    queries = list(random_queries(data, seed, 4 if size.get("photos") else 25))
+    for name in sorted(set(store.methods) - WITHOUT_A_FORMULA):
+        for query, answer in zip(
+            queries, store.recommend_many(queries, method=name, k=20), strict=True
+        ):
+            expected = plain.rank(name, query["user"], query["tags"], query["time"], 20)
+            assert [s.tag for s in answer] == [tag for tag, _ in expected], (name, query)
+            if "simple" not in name:
+                assert [s.score for s in answer] == pytest.approx([float(x) for _, x in expected])
+
+
+@pytest.mark.parametrize("name", ["rae-cc", "hu-cc-jaccard", "long-lists"])
+def test_skipping_the_tail_of_long_rows_changes_nothing(tmp_path, name):
+    data = random_data(4, photos=1500, tags=1500, most_tags=25)
+    store = built(tmp_path / "s.db", data, only="cooccurrence")
+    store.define("long-lists", **EXTRA["long-lists"])
+    plain = Plain(data, store.methods)
+    common = [tag for tag, _ in plain.overall.most_common()]
+    for given in ([common[0]], common[:2], common[1:8], [common[0], common[-1]], common[:60]):
+        for k in (1, 100):
+            answer = [s.tag for s in store.recommend(given, method=name, k=k)]
+            assert answer == [tag for tag, _ in plain.rank(name, None, given, 0, k)]
+
+
+@pytest.fixture(scope="module")
+def data():
+    return random_data(7, users=60, photos=2500, tags=300, most_tags=10)
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory, data):
+    with built(tmp_path_factory.mktemp("methods") / "s.db", data) as store:
+        yield store
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_contract(store, data, name):
+    queries = [
+        {},
+        {"tags": ["unseen"]},
+        {"tags": ["?!"], "user": ""},
+        *random_queries(data, 0, 140),
+    ]
+    queries = [{"time": 900} | query for query in queries]
+    answers = list(store.recommend_many(queries, method=name, k=7))
+    assert any(answers)
+    for query, answer in zip(queries, answers, strict=True):
+        tags, scores = [s.tag for s in answer], [round(s.score, 12) for s in answer]
+        assert len(tags) == len(set(tags)) <= 7
+        assert not set(tags) & set(query.get("tags", ()))
+        assert scores == sorted(scores, reverse=True)
+    for query, answer in list(zip(queries, answers, strict=True))[::12]:
+        shouted = [f" {tag.upper()}!" for tag in query.get("tags", ())] * 2
+        alone = store.recommend(**query | {"tags": shouted}, method=name, k=30, explain=True)
+        assert [s[:2] for s in alone[:7]] == [s[:2] for s in answer]
+        assert all(s.reasons for s in alone)
+
+
+def test_the_default_method_always_answers(store):
+    for query in (
+        {},
+        {"user": "stranger"},
+        {"tags": ["unseen"]},
+        {"user": "u3", "title": "Ünseen"},
+    ):
+        assert len(store.recommend(**query)) == 10
+
+
+def test_pairwise_community_goes_by_parallel_paths(store, data):
+    graph, follows = nx.Graph(data.contacts), nx.DiGraph(data.contacts)
+    model = store.recommender.model()
+    tagging = {photo[1] for photo in data.photos if photo[3]}
+    for user in sorted(follows)[:15]:
+
+        def conductance(other, user=user):
+            paths = nx.all_simple_paths(graph, user, other, 3)
+            return round(sum(1 / (2.718281828459045 ** (len(path) - 1) - 1) for path in paths), 9)
+
+        near = set(nx.single_source_shortest_path_length(follows, user, 2)) & tagging - {user}
+        expected = sorted(near, key=lambda other: (-conductance(other), other))[:4]
+        found = community(model, model.corpus.users.find(user), 4, "pairwise")
+        assert model.corpus.users.texts(found.tolist()) == expected
+
+
+def test_rste_takes_a_users_taste_from_their_contacts(db):
+    photos = [
+        (f"{camp}{user}.{n}", f"{camp}{user}", n, {f"{camp}{(user + n) % 12}", f"{camp}{n}"})
+        for camp in "ab"
+        for user in range(15)
+        for n in range(8)
+    ]
+    data = random_data(0)
+    data.photos, data.pools, data.memberships, data.pool_only = photos, [], [], []
+    data.contacts = [
+        (f"{c}{u}", f"{c}{(u + d) % 15}") for c in "ab" for u in range(15) for d in (1, 4)
+    ]
+    data.contacts += [("newcomer", "b1"), ("newcomer", "b2")]
+    data.write(db)
+    store = tagfield.Store(db)
+    store.build(only="cooccurrence")
+    for user, camp in [("a3", "a"), ("b9", "b"), ("newcomer", "b")]:
+        assert {s.tag[0] for s in store.recommend(user=user, method="rste", k=8)} == {camp}
+
+
+def test_explanations_name_the_contacts_and_groups(store, data):
+    user = next(user for user, _ in data.memberships if user in dict(data.contacts))
+    followed = {other for follower, other in data.contacts if follower == user}
+    joined = {group for member, group in data.memberships if member == user}
+    given = next(iter(store.recommend(method="popular"))).tag
+    answer = store.recommend(given, user=user, method="rae-pc-scc-sgc-cc", explain=True)
+    by_context = {reason.context: reason for reason in answer[0].reasons}
+    assert set() < set(by_context["contacts"].sources) <= followed
+    assert set() < set(by_context["groups"].sources) <= joined
+    assert by_context["groups"].sources[0] in by_context["groups"].text
+
+
+def conditional(context, query):
+    return {
+        tag: count for given in query.tags for tag, count in context.cooccurrences(given).items()
+    }
+
+
+def test_a_python_scorer_plugs_in(store, data):
+    def longest(context, query):
+        assert {photo.user for photo in context.photos()} == {query.user}
+        return {tag: len(tag) for tag in context.occurrences()} | {"not a known tag": 99}
+
+    store.define("longest", context="personal", scorer=longest)
+    store.define("counted", context="groups", scorer=conditional)
+    store.define("groups-sum", context="groups", scorer="sum")
+    own = set().union(*(photo[3] for photo in data.photos if photo[1] == "u3"))
+    assert {s.tag for s in store.recommend(user="u3", method="longest", k=999)} == own
+    query = {"tags": store.recommend(method="popular")[0].tag, "user": data.memberships[0][0]}
+    mine, built_in = (store.recommend(**query, method=name) for name in ("counted", "groups-sum"))
+    assert [s.tag for s in mine] == [s.tag for s in built_in] != []
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "message"),
+    [
+        ("hu", {"scorer": "rae"}, "built in"),
+        ("../x", {"scorer": "rae"}, "cannot be a name"),
+        ("x", {"scorer": "magic"}, "module:function"),
+        ("x", {"scorer": "bll"}, "needs the personal context"),
+        ("x", {"scorer": "no.such:module"}, "cannot load"),
+        ("x", {"scorer": lambda context, query: {"a": float("nan")}}, "finite score"),
+        ("x", {"fusion": "sum", "parts": ["hu", "x"]}, "part of itself"),
+        ("x", {"fusion": "sum", "parts": ["hu", "rae-c"]}, "try rae-"),
+        ("x", {"fusion": "sum", "parts": ["hu", "rae"], "weights": [1]}, "one weight"),
+        ("x", {"scorer": "sum", "contxt": "groups"}, "unknown setting"),
+    ],
+)
+def test_a_wrong_method_says_why(store, name, table, message):
+    with pytest.raises(SettingsError, match=message), tagfield.open(store.db.path) as own:
+        own.define(name, **table)
+        own.recommend(method=name)
