@@ -1,0 +1,89 @@
+"""Making one row of the sorted rows that speak of the same thing."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagfield.db.arrays import Array, Ragged
+from tagfield.etl.files.rows import count
+
+
+class TwoOwners(Exception):
+    def __init__(self, first: dict[str, Any], second: dict[str, Any]) -> None:
+        self.first, self.second = first, second
+
+
+def merge_photos(rows: pa.Table) -> pa.Table:
+    """A photo gets all its rows' tags, the earliest date and the first title.
+
+    Rows also have `file` and `line`, and `derived` where `photo_id` is a digest of the row.
+    """
+    if count(rows["derived"]):
+        rows = _number_equal_rows(rows)
+    if _starts(rows["photo_id"]).all():
+        return rows
+    rows = _in_file_order(rows, "photo_id")
+    starts = _starts(rows["photo_id"])
+    if (clashes := np.flatnonzero(_starts(rows["user_id"]) & ~starts)).size:
+        raise TwoOwners(*rows.slice(clashes[0] - 1, 2).to_pylist())
+    photo = np.cumsum(starts) - 1
+    titles = pc.if_else(pc.equal(rows["title"], ""), None, rows["title"])
+    merged = (
+        pa.table({"photo": photo, "uploaded": rows["uploaded"], "title": titles})
+        .group_by("photo", use_threads=False)
+        .aggregate([("uploaded", "min"), ("title", "first")])
+        .sort_by("photo")
+    )
+    return with_columns(
+        rows.filter(starts),
+        uploaded=merged["uploaded_min"],
+        title=merged["title_first"].fill_null(""),
+        tags=_joined_tags(rows["tags"].combine_chunks(), photo),
+    )
+
+
+def first_of_each(rows: pa.Table, key: str) -> pa.Table:
+    if _starts(rows[key]).all():
+        return rows
+    rows = _in_file_order(rows, key)
+    return rows.filter(_starts(rows[key]))
+
+
+def with_columns(table: pa.Table, **columns: pa.Array) -> pa.Table:
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+
+
+def _in_file_order(rows: pa.Table, key: str) -> pa.Table:
+    order = np.lexsort((rows["line"], rows["file"], np.cumsum(_starts(rows[key]))))
+    return rows.take(order)
+
+
+def _starts(values: pa.ChunkedArray) -> Array:
+    """Where a value differs from the one before it."""
+    return np.append(True, pc.not_equal(values[1:], values[:-1]).to_numpy())
+
+
+def _number_equal_rows(rows: pa.Table) -> pa.Table:
+    """Equal rows without ids are separate photos, as after a bulk upload."""
+    places = np.arange(len(rows))
+    numbers = places - np.maximum.accumulate(places * _starts(rows["photo_id"])) + 1
+    numbered = pc.binary_join_element_wise(
+        rows["photo_id"], pa.array(numbers).cast(pa.string()), "-"
+    )
+    ids = pc.if_else(rows["derived"], numbered, rows["photo_id"])
+    return with_columns(rows, photo_id=ids).sort_by("photo_id")
+
+
+def _joined_tags(cells: pa.Array, photo: Array) -> pa.Array:
+    """Each photo's distinct tags, in the order of its rows. A lone row stays as it is."""
+    lists = pc.split_pattern(cells, "\t")
+    tags = lists.flatten()
+    owner = photo[pc.list_parent_indices(lists).to_numpy()]
+    codes = tags.dictionary_encode().indices.to_numpy()
+    keep = (np.bincount(photo) == 1)[owner]
+    keep[np.unique(owner << 32 | codes, return_index=True)[1]] = True
+    keep &= pc.not_equal(tags, "").to_numpy(zero_copy_only=False)
+    offsets = Ragged.of_lengths(np.bincount(owner[keep], minlength=photo[-1] + 1), codes).offsets
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, tags.filter(keep)), "\t")

@@ -1,0 +1,54 @@
+"""What every reader gives, and the error that a bad value raises."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagfield.config.errors import InputError
+from tagfield.etl.files.layouts import Layout
+
+
+@dataclass(frozen=True)
+class RawRows:
+    layout: Layout
+    table: pa.Table  # a column for each field of the layout, as the file has it, and `line`
+    left_out: dict[str, int] = field(default_factory=dict)  # further rows, by reason
+
+
+class BadValue(InputError):
+    """A value that cannot be read. The caller knows the file, and the line of `row`."""
+
+    def __init__(self, cause: str, row: int = 0) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+def refuse_any(is_bad: Any, values: Any, cause: str) -> None:
+    """Raise for the first bad one of `values`, which takes the place of {} in `cause`."""
+    if count(is_bad):
+        row = pc.index(is_bad, True).as_py()
+        raise BadValue(cause.format(excerpt(values[row].as_py())), row)
+
+
+def count(mask: Any) -> int:
+    return int(pc.sum(mask, min_count=0).as_py())
+
+
+def excerpt(value: object) -> str:
+    return repr(value if len(str(value)) <= 60 else f"{str(value)[:57]}...")
+
+
+def holds(texts: pa.Array, characters: bytes) -> bool:
+    """Whether any text may hold one of these bytes: a cheap test that spares a costly step."""
+    data = texts.buffers()[2]
+    content = data.to_pybytes() if data else b""
+    return any(character in content for character in characters)
+
+
+def mend_where(is_wrong: pa.Array, texts: pa.Array, mend: Any) -> pa.Array:
+    """Apply the array function `mend` to just the texts that need it."""
+    if not count(is_wrong):
+        return texts
+    return pc.replace_with_mask(texts, is_wrong, mend(texts.filter(is_wrong)))

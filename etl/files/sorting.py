@@ -1,0 +1,97 @@
+"""Sorting more rows than fit in memory.
+
+Sorted rows bring a photo's duplicates together, and reach SQLite's indexes in order.
+"""
+
+import tempfile
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BYTES_A_RUN = 48 << 20
+BYTES_A_CHUNK = 1 << 18
+CHUNKS_A_STEP = 64
+
+Item = TypeVar("Item")
+
+
+class _Chunk(NamedTuple):
+    first_key: str
+    offset: int
+    size: int
+
+
+class Sorter:
+    """Takes tables, and gives their rows back in order of the text column `key`."""
+
+    def __init__(self, key: str, folder: Path) -> None:
+        self.key = key
+        self.rows = 0
+        self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
+        self._chunks: list[_Chunk] = []
+        # The file has no name, so not even a killed process leaves it behind.
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+
+    def add(self, table: pa.Table) -> None:
+        if not len(table):
+            return
+        self._schema = table.schema
+        self.rows += len(table)
+        self._waiting.append(table)
+        self._waiting_bytes += table.nbytes
+        if self._waiting_bytes >= BYTES_A_RUN:
+            self._spill()
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        """Rows with one key come in one table, in no set order."""
+        if self._chunks and self._waiting:
+            self._spill()
+        held, chunks = self._waiting, sorted(self._chunks)
+        for start in range(0, len(chunks), CHUNKS_A_STEP):
+            end = start + CHUNKS_A_STEP
+            held = [*held, *map(self._read, chunks[start:end])]
+            if end < len(chunks):
+                # No unread chunk has a key below the first key of the next one.
+                rows = pa.concat_tables(held)
+                is_ready = pc.less(rows[self.key], chunks[end].first_key)
+                held = [rows.filter(pc.invert(is_ready)).combine_chunks()]
+                if len(ready := rows.filter(is_ready)):
+                    yield self._sorted([ready])
+        if held:
+            yield self._sorted(held)
+
+    def _sorted(self, tables: list[pa.Table]) -> pa.Table:
+        return pa.concat_tables(tables).combine_chunks().sort_by(self.key)
+
+    def _spill(self) -> None:
+        run = self._sorted(self._waiting)
+        self._waiting, self._waiting_bytes = [], 0
+        for batch in run.to_batches(max(1, len(run) * BYTES_A_CHUNK // run.nbytes)):
+            content = batch.serialize()
+            self._chunks.append(_Chunk(batch[self.key][0].as_py(), self._file.tell(), len(content)))
+            self._file.write(content)
+
+    def _read(self, chunk: _Chunk) -> pa.Table:
+        self._file.seek(chunk.offset)
+        content = pa.py_buffer(self._file.read(chunk.size))
+        return pa.table(pa.ipc.read_record_batch(content, self._schema))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+
+def one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Prepare the next item on another core while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

@@ -1,0 +1,167 @@
+"""The first half of an import: every file read, checked, filtered and sorted, without the store."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagfield.config.errors import SettingsError
+from tagfield.config.files import ImportSettings, Kind
+from tagfield.config.reporter import Reporter
+from tagfield.etl.files.fields import DATES, FieldReader, derived_ids, is_blank
+from tagfield.etl.files.layouts import Layout
+from tagfield.etl.files.merging import with_columns
+from tagfield.etl.files.rows import BadValue, RawRows, count, mend_where
+from tagfield.etl.files.sorting import Sorter, one_ahead
+from tagfield.etl.files.sources import Source
+
+USER_FIELDS = ("user_id", "contact_id")
+_SEPARATORS = {"none": "one tag a row", None: ""}
+
+
+@dataclass
+class TableCounts:
+    """What became of one table's rows: `read` is the sum of the rest."""
+
+    read: int = 0
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    merged: int = 0  # into another row of the same import
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+
+
+@dataclass
+class StagedFile:
+    source: Source
+    kinds: list[Kind] = field(default_factory=list)
+    rows: int = 0
+
+
+class Staging:
+    def __init__(
+        self, folder: Path, settings: ImportSettings, reporter: Reporter, stack: ExitStack
+    ) -> None:
+        self.settings, self.reporter = settings, reporter
+        self._folder, self._stack = folder, stack
+        self.files: list[StagedFile] = []
+        self.sorters: dict[Kind, Sorter] = {}
+        self.counts: dict[Kind, TableCounts] = {}
+        self._is_sampled: dict[str, bool] = {}
+
+    def add(self, source: Source, batches: Iterator[RawRows]) -> None:
+        file, reader = StagedFile(source), FieldReader(self.settings)
+        self.files.append(file)
+        task, layout = f"reading {source.path.name}", None
+        with closing(one_ahead(self._converted(source, batches, reader))) as converted:
+            for batch in converted:
+                layout = batch.layout
+                file.rows += self._stage(source, batch)
+                if layout.kind not in file.kinds:
+                    file.kinds.append(layout.kind)
+                self.reporter.progress(
+                    task, source.position, source.size + 1, f"{file.rows:,} rows"
+                )
+        self.reporter.progress(task, 1, 1)
+        if layout and (choices := _choices(layout, reader)):
+            self.reporter.note(f"{source.path}: {choices}")
+
+    def _converted(
+        self, source: Source, batches: Iterator[RawRows], reader: FieldReader
+    ) -> Iterator[RawRows]:
+        for batch in batches:
+            raw, left_out = batch.table, batch.left_out
+            if blanks := count(blank := is_blank(batch.layout, raw)):
+                raw, left_out = raw.filter(pc.invert(blank)), left_out | {"empty": blanks}
+            try:
+                rows = reader(batch.layout, raw)
+            except BadValue as error:
+                line = raw["line"][error.row].as_py() if len(raw) else None
+                raise source.error(str(error), line) from None
+            yield RawRows(batch.layout, rows.append_column("line", raw["line"]), left_out)
+
+    def _stage(self, source: Source, batch: RawRows) -> int:
+        kind, rows = batch.layout.kind, batch.table
+        if kind not in self.sorters:
+            key = "photo_id" if kind == "photos" else "key"
+            self.sorters[kind] = self._stack.enter_context(Sorter(key, self._folder))
+            self.counts[kind] = TableCounts()
+        counts, read = self.counts[kind], len(rows) + sum(batch.left_out.values())
+        counts.read += read
+        counts.skipped += Counter(batch.left_out)
+        keep = pa.repeat(True, len(rows))
+        for reason, is_unwanted in self._unwanted(source, batch):
+            if skipped := count(pc.and_(keep, is_unwanted)):
+                counts.skipped[reason] += skipped
+                keep = pc.and_not(keep, is_unwanted)
+        rows = rows if count(keep) == len(rows) else rows.filter(keep)
+        if len(rows):
+            number = pa.repeat(pa.scalar(len(self.files) - 1, pa.int32()), len(rows))
+            self.sorters[kind].add(self._keyed(kind, rows).append_column("file", number))
+        return read
+
+    def _unwanted(self, source: Source, batch: RawRows) -> Iterator[tuple[str, pa.Array]]:
+        settings, rows, kind = self.settings, batch.table, batch.layout.kind
+        if settings.since is not None or settings.until is not None:
+            if kind == "photos" and len(rows) and "uploaded" not in batch.layout.positions:
+                raise source.error(
+                    "no column holds dates, which --since and --until need; "
+                    "name it with --column uploaded=HEADER"
+                )
+            for dates in (rows[name] for name in DATES if name in rows.column_names):
+                if kind == "photos":
+                    yield "without a date", dates.is_null()
+                if settings.since is not None:
+                    yield "before --since", pc.less(dates, settings.since).fill_null(False)
+                if settings.until is not None:
+                    yield "after --until", pc.greater(dates, settings.until).fill_null(False)
+        if settings.sample < 1:
+            for users in (rows[name] for name in USER_FIELDS if name in rows.column_names):
+                yield "outside the sample", self._outside_sample(users)
+        if kind == "contacts":
+            yield "a user's own id", pc.equal(rows["user_id"], rows["contact_id"])
+
+    def _outside_sample(self, users: pa.ChunkedArray) -> pa.Array:
+        """A user's draw depends on the seed and the id alone, so every file agrees."""
+        encoded = users.combine_chunks().dictionary_encode()
+        distinct, known = encoded.dictionary.to_pylist(), self._is_sampled
+        for user in distinct:
+            if user not in known:
+                draw = blake2b(f"{self.settings.random_seed} {user}".encode(), digest_size=8)
+                known[user] = int.from_bytes(draw.digest()) < self.settings.sample * 2**64
+        return pa.array(~np.array([known[user] for user in distinct], bool)).take(encoded.indices)
+
+    def _keyed(self, kind: Kind, rows: pa.Table) -> pa.Table:
+        """With final photo ids, and the column to sort by."""
+        if kind == "photos":
+            ids = rows["photo_id"].combine_chunks()
+            is_derived = pc.equal(ids, "")
+            ids = mend_where(is_derived, ids, lambda _: derived_ids(rows.filter(is_derived)))
+            rows = with_columns(rows, photo_id=ids, derived=is_derived)
+        if self.settings.id_prefix and "photo_id" in rows.column_names:
+            before, *rest = self.settings.id_prefix.split("{user}")
+            if rest and kind == "pools":
+                raise SettingsError("pools name no owners; use an --id-prefix without {user}")
+            parts = [before, *(part for after in rest for part in (rows["user_id"], after))]
+            ids = pc.binary_join_element_wise(*parts, rows["photo_id"], "")
+            rows = with_columns(rows, photo_id=ids)
+        if kind == "photos":
+            return rows
+        ids = [rows[name] for name in rows.column_names if name.endswith("_id")]
+        return rows.append_column("key", pc.binary_join_element_wise(*ids, "\t"))
+
+
+def _choices(layout: Layout, reader: FieldReader) -> str:
+    """What was decided about a file, for its owner to check."""
+    if layout.tags_are_tabbed or layout.is_own_export:
+        return ""
+    choices = [_SEPARATORS.get(reader.separator, f"tags separated by {reader.separator}s")]
+    if layout.ignored:
+        choices.append(f"ignored columns: {', '.join(name[:30] for name in layout.ignored[:12])}")
+    return "; ".join(filter(None, choices))

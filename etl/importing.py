@@ -1,0 +1,158 @@
+"""Importing files: they are read and sorted first, then written in one transaction."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagfield.config.errors import InputError
+from tagfield.config.files import ImportSettings, Kind
+from tagfield.config.reporter import Reporter
+from tagfield.db.database import Database
+from tagfield.db.forgotten import forgotten_among
+from tagfield.db.importing import Importer, OwnerClash, importing
+from tagfield.etl.files.fields import FIELDS
+from tagfield.etl.files.merging import TwoOwners, first_of_each, merge_photos
+from tagfield.etl.files.reading import find_readings, users_file_beside
+from tagfield.etl.files.sorting import one_ahead
+from tagfield.etl.files.staging import USER_FIELDS, Staging, TableCounts
+
+
+@dataclass(frozen=True)
+class ImportSummary:
+    files: list[str]
+    tables: dict[Kind, TableCounts]
+
+    def as_json(self) -> dict[str, Any]:
+        tables = {name: vars(counts) for name, counts in self.tables.items()}
+        return {"files": self.files, "tables": tables}
+
+    def __str__(self) -> str:
+        lines = []
+        for name, counts in self.tables.items():
+            numbers = vars(counts) | {"skipped": counts.skipped.total()}
+            shown = (f"{n:,} {what}" for what, n in numbers.items() if n or what != "merged")
+            lines.append(f"{name}: {', '.join(shown)}")
+            lines += [f"  skipped {n:,}: {reason}" for reason, n in counts.skipped.items()]
+        return "\n".join(lines) or "no rows were read"
+
+
+def import_files(
+    db: Database, paths: list[Path], settings: ImportSettings, reporter: Reporter
+) -> ImportSummary:
+    with ExitStack() as stack:
+        staging = Staging(db.path.parent, settings, reporter, stack)
+        published_format, readings = find_readings(paths, settings, reporter, stack)
+        for reading in readings:
+            staging.add(*reading)
+        if "users" not in staging.sorters:
+            for file in [file for file in staging.files if file.kinds == ["contacts"]]:
+                if users := users_file_beside(file.source, stack):
+                    staging.add(*users)
+        with importing(db, replace_tags=settings.replace_tags) as importer:
+            _Loader(importer, staging, reporter).load(published_format)
+    tables = {kind: staging.counts[kind] for kind in FIELDS if kind in staging.counts}
+    return ImportSummary([str(file.source.path) for file in staging.files], tables)
+
+
+class _Loader:
+    """The second half of an import: from the sorted rows to the store."""
+
+    def __init__(self, importer: Importer, staging: Staging, reporter: Reporter) -> None:
+        self.importer, self.staging, self.reporter = importer, staging, reporter
+        self.known: dict[str, set[str]] = {"user_id": set(), "group_id": set()}
+        self.forgotten_photos: list[str] = []
+        self.unlisted: list[str] = []  # users whose contacts are said not to have been fetched
+
+    def load(self, published_format: str | None) -> None:
+        staging, importer = self.staging, self.importer
+        for kind in FIELDS:
+            if kind in staging.sorters:
+                self._load_table(kind)
+        has_contacts = "contacts" in staging.sorters and staging.sorters["contacts"].rows > 0
+        lists_all = has_contacts and published_format != "flickr-export"
+        importer.complete_contacts(everyone=lists_all, but=self.unlisted)
+        if importer.changed.total():
+            filters = staging.settings.model_dump(include={"since", "until", "sample"})
+            filters |= {"random_seed": staging.settings.random_seed}
+            for file in staging.files:
+                is_bare = lists_all and "contacts" in file.kinds and "users" not in staging.sorters
+                described = published_format or ", ".join(file.kinds)
+                importer.record(file.source.path.name, described, file.rows, filters, is_bare)
+
+    def _load_table(self, kind: Kind) -> None:
+        importer, counts = self.importer, self.staging.counts[kind]
+        task, total, done = f"writing {kind}", self.staging.sorters[kind].rows, 0
+        before, written = importer.count(kind), 0
+        with importer.expecting(kind, total), closing(one_ahead(self._merged(kind))) as batches:
+            for unmerged, merged in batches:
+                rows = self._without_forgotten(kind, merged)
+                self._put(kind, rows)
+                counts.merged += unmerged - len(merged)
+                if len(rows) < len(merged):
+                    counts.skipped["of a forgotten user"] += len(merged) - len(rows)
+                done, written = done + unmerged, written + len(rows)
+                self.reporter.progress(task, done, total + 1)
+        self.reporter.progress(task, 1, 1)
+        counts.added = importer.count(kind) - before
+        counts.updated = importer.changed[kind] - counts.added
+        counts.unchanged = written - importer.changed[kind]
+
+    def _merged(self, kind: Kind) -> Iterator[tuple[int, pa.Table]]:
+        try:
+            for rows in self.staging.sorters[kind]:
+                yield (
+                    len(rows),
+                    merge_photos(rows) if kind == "photos" else first_of_each(rows, "key"),
+                )
+        except TwoOwners as clash:
+            first, second = clash.first, clash.second
+            same_file = first["file"] == second["file"]
+            earlier = self.staging.files[first["file"]].source.path
+            place = f"at line {first['line']}" if same_file else f"in {earlier}"
+            raise self._refusal(second, f"{first['user_id']!r} {place}", "'{user}-'") from None
+
+    def _without_forgotten(self, kind: Kind, rows: pa.Table) -> pa.Table:
+        for name in (name for name in USER_FIELDS if name in rows.column_names):
+            if forgotten := forgotten_among(self.importer.db, _distinct(rows[name])):
+                is_forgotten = pc.is_in(rows[name], pa.array(forgotten))
+                if kind == "photos":
+                    self.forgotten_photos += rows["photo_id"].filter(is_forgotten).to_pylist()
+                rows = rows.filter(pc.invert(is_forgotten))
+        if kind == "pools" and self.forgotten_photos:
+            rows = rows.filter(
+                pc.invert(pc.is_in(rows["photo_id"], pa.array(self.forgotten_photos)))
+            )
+        return rows
+
+    def _put(self, kind: Kind, rows: pa.Table) -> None:
+        if kind == "users":
+            is_unlisted = pc.equal(rows["contacts_state"], "not fetched")
+            self.unlisted += rows["user_id"].filter(is_unlisted).to_pylist()
+        elif kind != "groups":
+            for name in (name for name in (*USER_FIELDS, "group_id") if name in rows.column_names):
+                field = "user_id" if name in USER_FIELDS else name
+                new = set(_distinct(rows[name])) - self.known[field]
+                self.importer.put_ids(field, new)
+                self.known[field] |= new
+        try:
+            self.importer.put(kind, rows.select(FIELDS[kind]))
+        except OwnerClash as clash:
+            (row,) = rows.filter(pc.equal(rows["photo_id"], clash.photo_id)).to_pylist()
+            raise self._refusal(row, f"{clash.owner!r} in the store", "TEXT") from None
+
+    def _refusal(self, row: dict[str, Any], other_owner: str, prefix: str) -> InputError:
+        return self.staging.files[int(row["file"])].source.error(
+            f"photo {row['photo_id']!r} has the owner {row['user_id']!r} here, but {other_owner}; "
+            f"if they are different photos, keep them apart with --id-prefix {prefix}",
+            row["line"],
+        )
+
+
+def _distinct(ids: pa.ChunkedArray) -> Iterator[str]:
+    """Lazily, since a store that has forgotten nobody never looks."""
+    yield from ids.unique().to_numpy(zero_copy_only=False).tolist()
