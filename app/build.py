@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, get_args
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, get_args
 
 from tagfield.config.build import BuildSettings, KeptSettings, StageName, TagSettings
-from tagfield.config.errors import DataError, InputError
+from tagfield.config.errors import DataError
 from tagfield.config.influence import InfluenceSettings
 from tagfield.config.reporter import Reporter
 from tagfield.config.settings import Settings
@@ -22,6 +24,10 @@ from tagfield.db.stages import (
     remove_unnamed_folders,
 )
 from tagfield.db.tallies import revisions
+from tagfield.etl.cleaning import clean_tags
+
+if TYPE_CHECKING:
+    from tagfield.etl.engine import Engine
 
 STAGES: tuple[str, ...] = get_args(StageName)
 NEEDS = {
@@ -36,6 +42,7 @@ def build(db: Database, settings: BuildSettings, reporter: Reporter) -> dict[str
     with db.only_one("build"):
         builder = Builder(db, _with_kept_settings(db, settings), reporter)
         outcomes = builder.run(settings.only or STAGES)
+        # Only now, so that settings which a stage refuses do not stick.
         remember_build_settings(db, builder.settings_of(KeptSettings))
         return outcomes
 
@@ -48,15 +55,12 @@ def bring_up_to_date(db: Database, stages: Iterable[str], reporter: Reporter) ->
 
 
 def _with_kept_settings(db: Database, settings: BuildSettings) -> BuildSettings:
-    from tagfield.etl.cleaning import clean_tags
-
     given = settings.model_dump(exclude_unset=True)
     if settings.stop_list:
-        try:
-            lines = settings.stop_list.read_text(encoding="utf-8-sig").splitlines()
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot read the stop list {settings.stop_list}: {error}") from None
-        given["stop_tag"] = [*settings.stop_tag, *lines]
+        from tagfield.etl.files.text import read_lines
+
+        listed = (line for _, line in read_lines(settings.stop_list))
+        given["stop_tag"] = [*settings.stop_tag, *listed]
     if "stop_tag" in given:
         given["stop_tag"] = sorted(clean_tags(given["stop_tag"]))
     return BuildSettings.of(**({} if settings.reset else last_build_settings(db)) | given)
@@ -73,15 +77,27 @@ class Builder:
 
     def run(self, wanted: Iterable[str]) -> dict[str, str]:
         needed = {name for stage in wanted for name in (stage, *NEEDS.get(stage, ()))}
-        outcomes = {}
-        for name in filter(needed.__contains__, STAGES):
-            try:
-                outcomes[name] = getattr(self, name)()
-            except DataError as lack:
-                outcomes[name] = f"skipped: {lack}"
-            if not (self.only_news and outcomes[name].startswith(("up to date", "skipped"))):
-                self.reporter.note(f"{name}: {outcomes[name]}")
-        return outcomes
+        with ExitStack() as self._resources:
+            return {name: self._outcome(name) for name in STAGES if name in needed}
+
+    def _outcome(self, name: str) -> str:
+        try:
+            outcome: str = getattr(self, name)()
+        except DataError as lack:
+            outcome = f"skipped: {lack}"
+        if not (self.only_news and outcome.startswith(("up to date", "skipped"))):
+            self.reporter.note(f"{name}: {outcome}")
+        return outcome
+
+    @cached_property
+    def engine(self) -> "Engine":
+        if self.settings.engine == "spark":
+            from tagfield.etl.spark import spark_engine
+
+            return self._resources.enter_context(spark_engine(self.settings.master))
+        from tagfield.etl.engine import LOCAL
+
+        return LOCAL
 
     def settings_of(self, model: type[Settings]) -> dict[str, Any]:
         return self.settings.model_dump(mode="json", include=set(model.model_fields))
@@ -91,8 +107,8 @@ class Builder:
             from tagfield.etl.snapshot import read_corpus
             from tagfield.etl.stages import tags_output
 
-            corpus = read_corpus(self.db, self.settings.stop_tag, self.reporter)
-            return corpus and tags_output(corpus, self.settings, self.reporter)
+            corpus = read_corpus(self.db, self.settings.stop_tag, self.reporter, self.engine.split)
+            return tags_output(corpus, self.settings, self.reporter) if corpus else None
 
         settings = self.settings_of(TagSettings)
         return self._stage("tags", revisions(self.db), settings, compute, "no tagged photos")
@@ -103,7 +119,8 @@ class Builder:
             from tagfield.etl.stages import cooccurrence_output
             from tagfield.splits import built_corpus
 
-            index = build_index(built_corpus(self.db).filtered(self.settings), self.reporter)
+            corpus = built_corpus(self.db).filtered(self.settings)
+            index = build_index(corpus, self.reporter, self.engine.count)
             return cooccurrence_output(index, self.reporter)
 
         tags = self._upstream("tags", "cooccurrence")

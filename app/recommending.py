@@ -52,7 +52,7 @@ def _mapped(records: dict[str, StageRecord], random_seed: int) -> Model:
     influence = records.get("influence")
     return Model(
         load_arrays(Index, records["cooccurrence"].folder),
-        influence and load_arrays(PotentialField, influence.folder),
+        load_arrays(PotentialField, influence.folder) if influence else None,
         load_ranker(records),
         random_seed,
     )

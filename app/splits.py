@@ -10,7 +10,7 @@ from tagfield.config.protocols import ProtocolName, ProtocolSettings
 from tagfield.db.arrays import load_arrays
 from tagfield.db.database import Database
 from tagfield.db.splits import Split, find_split, load_split, save_split, split_names
-from tagfield.db.stages import finished_stages
+from tagfield.db.stages import finished_stages, last_build_settings
 from tagfield.etl.corpus import Corpus
 from tagfield.etl.splits import cut_split
 
@@ -40,6 +40,7 @@ def obtain_split(db: Database, wanted: dict[str, Any], name: str | None = None) 
         )
 
     corpus, tags = built_corpus(db), finished_stages(db)["tags"]
+    wanted = {"random_seed": last_build_settings(db).get("random_seed", 0)} | wanted
     rules = ProtocolSettings.of(**wanted).resolved(corpus.dated) | {"tags": tags.settings}
     if not name and (same := find_split(db, rules, tags.inputs)):
         return load_split(db, same)

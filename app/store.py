@@ -173,6 +173,14 @@ class Store:
         return compare(self.db, evaluations, baseline)
 
     @plain_errors()
+    def report(self, path: PathLike, **settings: Any) -> Path:
+        """Write one self-contained HTML page about the data and the results."""
+        from tagfield.config.report import ReportSettings
+        from tagfield.report import write_report
+
+        return write_report(self.db, Path(path), ReportSettings.of(**settings), self.reporter)
+
+    @plain_errors()
     def status(self) -> dict[str, Any]:
         """What `status --json` prints."""
         from tagfield.status import status

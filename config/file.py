@@ -9,7 +9,7 @@ from tagfield.config.errors import SettingsError
 Config = dict[str, dict[str, Any]]
 SECTIONS = (
     "crawl", "schedule", "import", "export", "build", "influence", "recommend", "evaluate",
-    "report", "serve", "methods",
+    "results", "report", "serve", "methods",
 )  # fmt: skip
 
 

@@ -23,7 +23,16 @@ _ONLY_CONTEXT = {
 }
 
 
-class Scoring(Settings):
+class Definition(Settings):
+    def described(self) -> dict[str, Any]:
+        """As JSON, for the record. A function is known by its name."""
+        return {
+            key: getattr(value, "__qualname__", repr(value)) if callable(value) else value
+            for key, value in self
+        }
+
+
+class Scoring(Definition):
     context: Literal["collective", "personal", "contacts", "community", "groups"] = "collective"
     scorer: str | Callable[..., Mapping[str, float]]  # built in, "module:function" or a function
     measure: Literal["probability", "jaccard"] = "probability"
@@ -43,7 +52,7 @@ class Scoring(Settings):
         return self
 
 
-class Fusion(Settings):
+class Fusion(Definition):
     fusion: Literal["sum", "borda", "simple"]
     parts: tuple[str, ...] = Field(min_length=2)
     weights: tuple[PositiveFloat, ...] | None = None
@@ -75,7 +84,7 @@ class Methods:
                 raise SettingsError("that name is built in; choose another")
             self._methods[name] = _parsed(table)
         except SettingsError as error:
-            raise SettingsError(f"method {name!r}: {error}") from None
+            raise SettingsError(f"method {name}: {error}") from None
 
     def __getitem__(self, name: str) -> Method:
         if name not in self._methods:
@@ -106,7 +115,9 @@ class Methods:
 def check_name(name: str) -> str:
     """Names become file names, and fields of TREC and CSV files."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}", name):
-        raise SettingsError("a name is a letter or digit, then letters, digits or any of _.+-")
+        raise SettingsError(
+            f"{name!r} cannot be a name; use letters, digits and, after those, _.+-"
+        )
     return name
 
 

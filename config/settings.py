@@ -1,5 +1,6 @@
 """The base of every settings model. Each field is also a flag, a variable and a config key."""
 
+import reprlib
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Self
 
@@ -36,16 +37,18 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     @classmethod
-    def of(cls, **values: Any) -> Self:
+    def of(cls, /, **values: Any) -> Self:
         """Validate `values`, raising SettingsError for the first that is wrong."""
         try:
-            return cls(**values)
+            return cls.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
             name = ".".join(part for part in problem["loc"] if isinstance(part, str))
             cause = problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "extra_forbidden":
                 cause = f"unknown setting; the settings are {', '.join(cls.model_fields)}"
+            elif problem["type"] == "tuple_type":
+                cause = "give a list"
             elif name and problem["type"] != "missing":
-                name = f"{name} = {problem['input']!r}"
+                name = f"{name} = {reprlib.repr(problem['input'])}"
             raise SettingsError(f"{name}: {cause}" if name else cause) from None

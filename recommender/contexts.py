@@ -133,7 +133,7 @@ class ContextCounts:
         elif self._totals is None:
             sets = np.arange(len(self.sets.offsets) - 1)
             rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
-            sums = np.array([rows[number][1].sum() for number in sets], np.int64)
+            sums = np.array([rows[number][1].sum() for number in range(len(sets))], np.int64)
             self._totals = Totals(
                 self.set_of_query, rows.offsets, rows.tags, rows.counts, sums, False
             )

@@ -53,7 +53,7 @@ def reasons(batch: Batch, name: str, query: int, tags: list[int], limit: int) ->
 
 
 def sources(batch: Batch, method: Scoring, query: int, tags: list[int]) -> list[tuple[str, ...]]:
-    """For each tag, the contacts or groups that most often have it, beside a given tag if any do."""
+    """The contacts or groups that most often have each tag, with a given tag if any do."""
     if method.context in ("collective", "personal"):
         return [()] * len(tags)
     corpus, user = batch.model.corpus, batch.queries.users[query]

@@ -10,7 +10,7 @@ from tagfield.config.errors import SettingsError, TagfieldError
 
 COMMANDS = (
     "demo", "crawl", "schedule", "status", "snapshot", "forget", "import", "export", "build",
-    "influence", "recommend", "evaluate", "results", "report", "serve", "simulate",
+    "influence", "recommend", "evaluate", "results", "report", "serve", "simulate", "spark",
 )  # fmt: skip
 
 

@@ -25,7 +25,10 @@ def open_store(path: Path, *, create: bool = False) -> "tagfield.Store":
     """The store, reporting to standard error, and closed when the command ends."""
     context = click.get_current_context()
     reporter = context.with_resource(TerminalReporter())
-    return context.with_resource(tagfield.open(path, create=create, reporter=reporter))
+    store = context.with_resource(tagfield.open(path, create=create, reporter=reporter))
+    for name, table in context.meta.get("config", {}).get("methods", {}).items():
+        store.methods.define(name, table)
+    return store
 
 
 def print_json(value: Any) -> None:

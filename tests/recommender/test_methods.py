@@ -38,7 +38,7 @@ def built(path, data, **settings):
 
 def random_queries(data, seed, count):
     draw = random.Random(seed)
-    tags = sorted(set().union(*(photo[3] for photo in data.photos + data.pool_only))) + ["unseen"]
+    tags = sorted({"unseen"}.union(*(photo[3] for photo in data.photos + data.pool_only)))
     for _ in range(count):
         photo = draw.choice(data.photos)
         source = draw.choice([tags, sorted(photo[3]), sorted(photo[3])])

@@ -1,0 +1,1 @@
+"""Offline evaluation: metrics, statistics, breakdowns and tables."""

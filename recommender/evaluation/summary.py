@@ -1,0 +1,54 @@
+"""From the ranks of the hidden tags to everything that an evaluation reports."""
+
+from typing import Any
+
+import numpy as np
+
+from tagfield.db.arrays import Array
+from tagfield.etl.corpus import Corpus
+from tagfield.recommender.evaluation.breakdowns import breakdowns, data_facts, user_facts
+from tagfield.recommender.evaluation.metrics import metrics, query_scores
+from tagfield.recommender.evaluation.statistics import intervals, summarise
+from tagfield.recommender.evaluation.trial import Trial
+
+
+class Summary:
+    def __init__(self, trial: Trial, ranks: dict[str, Array]) -> None:
+        self.trial, self.ranks = trial, ranks
+        self._query_of_tag = trial.hidden.rows
+        self._parts = breakdowns(trial)
+        self.scores = {
+            name: query_scores(method_ranks, self._query_of_tag, len(trial.users))
+            for name, method_ranks in ranks.items()
+        }
+
+    def overall(self, names: list[str], baseline: str | None) -> dict[str, Any]:
+        values = {name: metrics(self.scores[name]) for name in names if name in self.scores}
+        sample, seed = self.trial.sample, self.trial.split.settings["random_seed"]
+        return summarise(values, sample, baseline) | intervals(values, sample, baseline, seed)
+
+    def broken_down(self, by: str, names: list[str], baseline: str | None) -> list[dict[str, Any]]:
+        """Each part is scored on its own hidden tags, over the queries that have any."""
+        parts = []
+        for label, mask in self._parts[by].items():
+            queries, places = np.unique(self._query_of_tag[mask], return_inverse=True)
+            values = {
+                name: metrics(query_scores(self.ranks[name][mask], places, len(queries)))
+                for name in names
+                if name in self.ranks
+            }
+            parts.append({"label": label} | summarise(values, self.trial.sample[queries], baseline))
+        return parts
+
+    def all_breakdowns(self, baseline: str | None) -> dict[str, list[dict[str, Any]]]:
+        return {by: self.broken_down(by, list(self.ranks), baseline) for by in self._parts}
+
+    def preset(self, table: dict[str, Any], whole: Corpus) -> dict[str, Any]:
+        """A table of presets.toml, with its numbers."""
+        if "facts" in table:
+            facts = data_facts(whole) if table["facts"] == "data" else user_facts(self.trial)
+            return {"title": table["title"], "facts": facts} | self.trial.sample.sizes
+        names = list(table["rows"].values())
+        if "by" in table:
+            return table | {"parts": self.broken_down(table["by"], names, table["baseline"])}
+        return table | self.overall(names, table["baseline"])
