@@ -1,4 +1,4 @@
-"""`evaluate`: build a model from a split's training part, put the queries to it, keep the scores."""
+"""`evaluate`: build a model from a split's training part, query it, and keep the scores."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass

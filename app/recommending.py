@@ -1,7 +1,6 @@
 """Answering queries from the last finished build."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from tagfield.config.recommend import AnswerSettings, Query
 from tagfield.config.reporter import Reporter
 from tagfield.db.arrays import load_arrays
 from tagfield.db.database import Database
-from tagfield.db.stages import StageRecord, build_state, finished_stages, last_build_settings
+from tagfield.db.stages import BuildState, build_state, finished_stages, last_build_settings
 from tagfield.etl.index import Index
 from tagfield.recommender.batch import QUERIES_A_BATCH, Batch, lacks
 from tagfield.recommender.influence import PotentialField
@@ -37,25 +36,19 @@ def load_model(db: Database) -> Model:
     records = finished_stages(db)
     usable = {name: record for name, record in records.items() if record.is_usable}
     try:
-        return _mapped(usable, last_build_settings(db).get("random_seed", 0))
-    except (OSError, ValueError, EOFError, DataError) as error:
+        influence = usable.get("influence")
+        return Model(
+            load_arrays(Index, usable["cooccurrence"].folder),
+            load_arrays(PotentialField, influence.folder) if influence else None,
+            load_ranker(usable),
+            last_build_settings(db).get("random_seed", 0),
+        )
+    except (KeyError, OSError, ValueError, EOFError) as error:
         if finished_stages(db) != records:  # a build replaced the files as we opened them
             return load_model(db)
-        if isinstance(error, DataError):
+        if "cooccurrence" not in usable:
             raise DataError(f"{db.path} has no index; run `tagfield build` on it") from None
         raise DataError(f"the index is damaged: {error}; run `tagfield build --force`") from None
-
-
-def _mapped(records: dict[str, StageRecord], random_seed: int) -> Model:
-    if "cooccurrence" not in records:
-        raise DataError
-    influence = records.get("influence")
-    return Model(
-        load_arrays(Index, records["cooccurrence"].folder),
-        load_arrays(PotentialField, influence.folder) if influence else None,
-        load_ranker(records),
-        random_seed,
-    )
 
 
 def suggest(
@@ -74,24 +67,19 @@ def suggest(
     return answers
 
 
-@dataclass
 class Recommender:
     """Keeps the last finished build mapped, and says once what a user should know about it."""
 
-    db: Database
-    methods: Methods
-    reporter: Reporter
-
-    def __post_init__(self) -> None:
-        self._folders: object = None
-        self._state: object = None
+    def __init__(self, db: Database, methods: Methods, reporter: Reporter) -> None:
+        self.db, self.methods, self.reporter = db, methods, reporter
+        self._state: BuildState | None = None
         self._said: set[str] = set()
 
     def model(self) -> Model:
         """The newest build. Checking for one costs microseconds."""
         if (state := build_state(self.db)) != self._state:
-            if state.folders != self._folders:
-                self._model, self._folders, self._said = load_model(self.db), state.folders, set()
+            if self._state is None or state.folders != self._state.folders:
+                self._model, self._said = load_model(self.db), set()
             self._state, records = state, finished_stages(self.db)
             used = [records[name] for name in ("cooccurrence", "influence") if name in records]
             if not all(record.is_current(self.db) for record in used):

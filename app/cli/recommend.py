@@ -58,11 +58,12 @@ def _read_batch(
     path: Path, defaults: dict[str, Any], reporter: Reporter
 ) -> tuple[list[dict[str, Any]], list[Query]]:
     """Each line's `id`, to echo, and its query. Every line is checked before any is answered."""
-    from tagfield.etl.files.text import numbered_lines, read_lines
+    from tagfield.etl.files.text import text_lines
 
     ids, queries, ignored = [], [], set()
-    lines = numbered_lines(1, sys.stdin.read()) if str(path) == "-" else read_lines(path)
-    for number, line in lines:
+    for number, line in enumerate(sys.stdin if str(path) == "-" else text_lines(path), 1):
+        if not line.strip():
+            continue
         try:
             fields = json.loads(line)
             if not isinstance(fields, dict):
@@ -75,7 +76,6 @@ def _read_batch(
         ids.append({"id": fields["id"]} if "id" in fields else {})
         ignored |= fields.keys() - {"id", *Query.model_fields}
     if ignored:
-        reporter.note(
-            f"Ignored the keys {', '.join(sorted(ignored))}; a query has user, tags, time and title."
-        )
+        keys = ", ".join(sorted(ignored))
+        reporter.note(f"Ignored the keys {keys}; a query has user, tags, time and title.")
     return ids, queries

@@ -99,7 +99,7 @@ def _against_history(
     hidden: tuple[Array, Array],
     slots: Array,
 ) -> tuple[Array, Array]:
-    """Each query's best Jaccard with its owner's photos; whether each hidden tag was used before."""
+    """Each query's best Jaccard with its owner's photos, and which hidden tags were used before."""
     offsets, values, photo_times, user_photos = history
     likeness, used = np.zeros(len(users)), np.zeros(len(hidden[1]) + 2, np.bool_)
     for query, user in enumerate(users):

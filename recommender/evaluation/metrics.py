@@ -31,7 +31,7 @@ def query_scores(ranks: Array, queries: Array, query_count: int) -> Array:
 
 
 def metrics(scores: Array) -> Array:
-    """`query_scores` as one column for each of METRICS. P@k divides by k, however short the list."""
+    """`query_scores` as a column for each of METRICS. P@k divides by k, however short the list."""
     reciprocal, precision, at_5, at_10 = scores.T
     successes = [reciprocal >= 1 / k for k in (1, 3, 5)]
     return np.column_stack([reciprocal, precision, at_5 / 5, at_10 / 10, *successes])

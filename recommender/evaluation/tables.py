@@ -27,7 +27,7 @@ class Table:
 
 
 def tables(summary: Json, by: Sequence[str] = (), metric: str = "map") -> Iterator[Table]:
-    """The presets' tables, the table of methods unless the presets hold them all, and breakdowns."""
+    """The presets' tables, the table of methods unless presets hold them all, and breakdowns."""
     shown: set[str] = set()
     for preset in summary["presets"].values():
         rows = preset.get("rows", {})

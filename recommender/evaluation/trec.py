@@ -7,7 +7,7 @@ from pathlib import Path
 from tagfield.config.errors import InputError
 from tagfield.db.splits import Split, SplitQuery
 from tagfield.etl.cleaning import clean_tags
-from tagfield.etl.files.text import read_lines
+from tagfield.etl.files.text import text_lines
 
 
 def query_id(split: Split, query: SplitQuery) -> str:
@@ -28,9 +28,11 @@ def run_lines(query: str, tags: Iterable[str], method: str, depth: int) -> Itera
 
 
 def read_run(path: Path, split: Split) -> list[list[str]]:
-    """Each query's tags, cleaned, ordered as trec_eval orders them, and cut at the split's depth."""
+    """Each query's tags, cleaned, in trec_eval's order, and cut at the split's depth."""
     scored: dict[str, list[tuple[float, str]]] = {query_id(split, q): [] for q in split.queries}
-    for number, line in read_lines(path):
+    for number, line in enumerate(text_lines(path), 1):
+        if not line.strip():
+            continue
         try:
             query, _, tag, _, text, _ = line.split()
             if math.isnan(score := float(text)):

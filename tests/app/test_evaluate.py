@@ -1,0 +1,219 @@
+"""`evaluate` and `results`, against trec_eval and scipy, and with no way to see the answers."""
+
+import csv
+import io
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+import pytrec_eval
+from plain import random_data
+from scipy import stats
+from stores import fill
+
+import tagfield
+from tagfield.config.methods import Methods
+from tagfield.db.splits import load_split
+from tagfield.simulator.world import write_world
+from tagfield.simulator.world_settings import WorldSettings
+
+TREC_NAMES = {
+    "mrr": "recip_rank", "map": "map", "p@5": "P_5", "p@10": "P_10",
+    "s@1": "success_1", "s@3": "success_3", "s@5": "success_5",
+}  # fmt: skip
+
+
+@pytest.fixture
+def data():
+    return random_data(1, users=70, photos=1500, tags=400, most_tags=9)
+
+
+@pytest.fixture
+def store(db, data):
+    data.write(db)
+    return tagfield.Store(db)
+
+
+def trec_scores(folder, method):
+    """Query by metric, with zeros for the queries that got no answer."""
+    qrels = pytrec_eval.parse_qrel((folder / "qrels").read_text().splitlines())
+    run = pytrec_eval.parse_run((folder / f"{method}.run").read_text().splitlines())
+    scores = pytrec_eval.RelevanceEvaluator(qrels, {"recip_rank", "map", "P", "success.1,3,5"})
+    scores = scores.evaluate(run)
+    return np.array([[scores.get(q, {}).get(m, 0) for m in TREC_NAMES.values()] for q in qrels])
+
+
+def test_metrics_and_tests_equal_trec_evals_and_scipys(store, cli, tmp_path):
+    flags = ["--method", "hu-pc", "--method", "rae", "--baseline", "hu", "--trec", tmp_path]
+    summary = json.loads(cli("evaluate", store.db.path, *flags, "--json").stdout)
+    baseline = trec_scores(tmp_path, "hu")
+    assert summary["queries"] == len(baseline)
+    for method in ("hu-pc", "rae"):
+        scores = trec_scores(tmp_path, method)
+        assert summary["methods"][method] == pytest.approx(
+            dict(zip(TREC_NAMES, scores.mean(0), strict=True))
+        )
+        p_values = stats.ttest_rel(scores, baseline).pvalue
+        assert list(summary["p_values"][method].values()) == pytest.approx(p_values)
+        low, high = summary["intervals"][method]["map"]
+        assert low < summary["methods"][method]["map"] < high
+
+
+def test_an_outside_run_scores_as_the_method_that_wrote_it(store, cli, tmp_path):
+    store.evaluate(method="rae", trec=tmp_path)
+    run = tmp_path / "rae.run"
+    run.write_text("".join(reversed(run.read_text().splitlines(keepends=True))))
+    result = store.evaluate(method="rae", run=f"mine={run}").summary
+    assert result["methods"]["mine"] == result["methods"]["rae"]
+    wrong = cli("evaluate", store.db.path, "--protocol", "latest", "--run", f"mine={run}", code=1)
+    assert "line 1" in wrong.stderr and "not from split latest-1" in wrong.stderr
+
+
+@pytest.mark.parametrize(
+    ("protocol", "build"),
+    [
+        ({"protocol": "latest"}, {}),
+        ({"protocol": "temporal"}, {"min_users": 2, "min_tags": 2, "mass": "photos"}),
+        ({"protocol": "hu", "test_tags": 5, "test_photos": 2, "sets": 1}, {}),
+    ],
+    ids=["latest", "temporal", "hu"],
+)
+def test_no_method_sees_a_hidden_tag(db, tmp_path, protocol, build):
+    write_world(
+        db, WorldSettings.of(users=120, contacts=900, photos=4000, groups=10, most_photos=200)
+    )
+    store = tagfield.Store(db)
+    store.build(only="tags", **build)
+
+    def answers(folder, **settings):
+        result = store.evaluate(
+            split="fixed", method=list(Methods()), trec=tmp_path / folder, **settings
+        )
+        assert result.summary["lacks"] == {}, "every context has data, and the ranker is trained"
+        return {path.name: path.read_text() for path in (tmp_path / folder).glob("*.run")}
+
+    before = answers("before", **protocol)
+    with db.writing():
+        for query in load_split(db, "fixed").queries:
+            fresh = [f"fresh{query.number}x{place}" for place in range(len(query.hidden))]
+            tags = "\t".join(query.given + fresh)
+            db.execute("UPDATE photos SET tags = ? WHERE photo_id = ?", (tags, query.photo_id))
+    after = answers("after")
+    assert len(before) == len(list(Methods())) and all(before.values())
+    assert [name for name in before if before[name] != after[name]] == []
+
+
+def test_numbers_do_not_depend_on_threads(store, monkeypatch):
+    def numbers(threads):
+        monkeypatch.setenv("TAGFIELD_THREADS", threads)
+        return store.evaluate(protocol="latest").summary | {"id": 0, "created": 0}
+
+    assert numbers("1") == numbers("3")
+
+
+def test_breakdowns_equal_plain_counts(store, data):
+    summary = store.evaluate(method="hu").summary
+    split = load_split(store.db, summary["split"])
+    history = [photo for photo in data.photos if photo[2] <= split.cut and photo[3]]
+    counts = Counter()
+    for query in split.queries:
+        tags, own = {*query.given, *query.hidden}, [p[3] for p in history if p[1] == query.user]
+        used = set().union(*own)
+        counts["known users" if own else "new users"] += 1
+        counts[
+            "near-copies" if any(len(tags & t) / len(tags | t) >= 0.8 for t in own) else "others"
+        ] += 1
+        counts["used before"] += any(tag in used for tag in query.hidden)
+        counts["new to the user"] += any(tag not in used for tag in query.hidden)
+    parts = [
+        part
+        for by in ("new-users", "near-copies", "used-before")
+        for part in summary["breakdowns"][by]
+    ]
+    assert {part["label"]: part["queries"] for part in parts} == counts
+    buckets = summary["breakdowns"]["photos"]
+    assert (
+        len(buckets) == 6
+        and max(b["users"] for b in buckets) - min(b["users"] for b in buckets) <= 1
+    )
+    weighted = sum(bucket["queries"] * bucket["methods"]["hu"]["map"] for bucket in buckets)
+    assert weighted / summary["queries"] == pytest.approx(summary["methods"]["hu"]["map"])
+    assert not any(bucket["p_values"] for bucket in buckets)
+
+
+def test_a_method_without_data_is_not_scored_as_zero(db, cli, data):
+    data.contacts = data.memberships = []
+    data.write(db)
+    flags = ["--method", "rae", "--method", "rae-sgc", "--method", "hu-sc"]
+    summary = json.loads(cli("evaluate", db.path, *flags, "--json").stdout)
+    assert list(summary["methods"]) == ["rae"]
+    assert summary["lacks"] == {"rae": "no groups", "rae-sgc": "no groups", "hu-sc": "no contacts"}
+    assert "rae, no groups" in cli("results", db.path, 1).stdout
+
+
+def test_a_split_is_reused_until_the_data_changes(store, cli):
+    names = [store.evaluate(method="hu").summary["split"] for _ in range(2)]
+    fill(store.db, [("new", "u1", 0, "sea sky")])
+    assert [*names, store.evaluate(method="hu").summary["split"]] == ["temporal-1"] * 2 + [
+        "temporal-2"
+    ]
+    assert "have changed" in store.evaluate(method="hu", split="temporal-1").summary["notes"][0]
+    assert (
+        "never change"
+        in cli("evaluate", store.db.path, "--split", "temporal-1", "--given", 1, code=2).stderr
+    )
+    assert (
+        "temporal-1, temporal-2" in cli("evaluate", store.db.path, "--split", "typo", code=1).stderr
+    )
+
+
+def test_past_runs_are_paired_only_on_one_split(store, cli):
+    together = store.evaluate(method=["hu", "popular"]).summary
+    store.evaluate(method="popular")
+    store.evaluate(method="popular", protocol="latest")
+    assert store.compare(1, 2).summary["p_values"]["2:popular"] == together["p_values"]["popular"]
+    assert store.compare(1, 3).summary["p_values"] == {}
+    assert "nothing is paired" in cli("results", store.db.path, 1, 3).stdout
+    listed = json.loads(cli("results", store.db.path, "--json").stdout)["evaluations"]
+    assert [row["split"] for row in listed] == ["temporal-1", "temporal-1", "latest-1"]
+
+
+def test_every_format_holds_the_same_numbers(store):
+    store.define("my_method", scorer="vote")
+    result = store.evaluate(method="my_method", preset=["hu", "rae"], protocol="latest")
+    value = result.to_frame().loc["my_method", "map"]
+    for form in ("table", "markdown", "latex"):
+        text = result.render(format=form, by="new-users")
+        assert f"{value:.4f}" in text and "Rae, Figure 6b" in text and "unseen in training" in text
+    assert "my\\_method" in text and "‡" not in text and "ddagger" in text
+    rows = list(csv.DictReader(io.StringIO(result.render(format="csv"))))
+    assert [float(row["map"]) for row in rows if row["method"] == "my_method"] == [value]
+    assert len({row["table"] for row in rows}) == 17
+    assert len(result.to_frame(by="photos")) == 6 * len(result.to_frame())
+
+
+def test_both_papers_protocols_at_full_size(db):
+    write_world(db, WorldSettings.full_protocols())
+    store = tagfield.Store(db)
+    rae = store.evaluate(protocol="rae", preset="rae").summary
+    assert (rae["queries"], rae["users"], rae["notes"]) == (3000, 300, [])
+    assert [part["users"] for part in rae["presets"]["rae-figure-5c"]["parts"]] == [50] * 6
+    hu = store.evaluate(protocol="hu", preset="hu-table-3").summary
+    assert (hu["queries"], hu["notes"], hu["settings"]["split"]["depth"]) == (50_000, [], 10)
+    assert hu["methods"]["hu-pc"]["map"] > hu["methods"]["hu-sc"]["map"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("flickr-div400", 0.528), ("bibsonomy", 0.271), ("lastfm", 0.400), ("delicious", 0.243)],
+)
+def test_real_sets(shared, cli, tmp_path, name, expected):
+    """`expected` is the MAP of an independent, approximate `hu` on another random split."""
+    path = tmp_path / "real.db"
+    cli("import", path, *(shared / "data" / name).glob("*.csv"))
+    cli("build", path, "--only", "cooccurrence")
+    summary = json.loads(
+        cli("evaluate", path, "--protocol", "latest", "--method", "hu", "--json").stdout
+    )
+    assert summary["methods"]["hu"]["map"] == pytest.approx(expected, abs=0.05)
