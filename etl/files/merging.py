@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from tagfield.db.arrays import Array, Ragged
 from tagfield.etl.files.rows import count
+from tagfield.etl.tag_lists import joined, split_tags
 
 
 class TwoOwners(Exception):
@@ -78,12 +79,23 @@ def _number_equal_rows(rows: pa.Table) -> pa.Table:
 
 def _joined_tags(cells: pa.Array, photo: Array) -> pa.Array:
     """Each photo's distinct tags, in the order of its rows. A lone row stays as it is."""
-    lists = pc.split_pattern(cells, "\t")
-    tags = lists.flatten()
-    owner = photo[pc.list_parent_indices(lists).to_numpy()]
-    codes = tags.dictionary_encode().indices.to_numpy()
-    keep = (np.bincount(photo) == 1)[owner]
-    keep[np.unique(owner << 32 | codes, return_index=True)[1]] = True
-    keep &= pc.not_equal(tags, "").to_numpy(zero_copy_only=False)
-    offsets = Ragged.of_lengths(np.bincount(owner[keep], minlength=photo[-1] + 1), codes).offsets
-    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, tags.filter(keep)), "\t")
+    words, lists = split_tags(cells)
+    merged = distinct_joined(words, lists.values, photo[lists.rows], photo[-1] + 1, "\t")
+    sizes = np.bincount(photo)
+    return pc.if_else(sizes == 1, cells.take(np.cumsum(sizes) - 1), merged)
+
+
+def distinct_joined(
+    words: pa.Array, codes: Array, rows: Array, row_count: int, separator: str
+) -> pa.Array:
+    """One text a row: its words in order, once each, and none empty. `rows` is ascending."""
+    pairs = rows.astype(np.int64) << 32 | codes
+    keep = pc.not_equal(words, "").to_numpy(zero_copy_only=False)[codes]
+    # Few rows repeat a word, and a plain sort finds them much faster than `unique` would.
+    ordered = np.sort(pairs)
+    is_doubtful = np.zeros(row_count, bool)
+    is_doubtful[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True
+    doubtful = np.flatnonzero(is_doubtful[rows])
+    keep[np.delete(doubtful, np.unique(pairs[doubtful], return_index=True)[1])] = False
+    lists = Ragged.of_lengths(np.bincount(rows[keep], minlength=row_count), codes[keep])
+    return joined(lists, words.take(lists.values), "", separator, "")

@@ -8,6 +8,7 @@ from tagfield.config.errors import InputError, SettingsError
 from tagfield.config.files import ImportSettings
 from tagfield.config.reporter import Reporter
 from tagfield.etl.files.delimited import read_delimited
+from tagfield.etl.files.export_folder import DATA_SHEET
 from tagfield.etl.files.flickr_export import is_flickr_export, read_flickr_export
 from tagfield.etl.files.hetrec import is_hetrec, read_hetrec
 from tagfield.etl.files.rows import RawRows
@@ -20,7 +21,6 @@ Reading = tuple[Source, Iterator[RawRows]]
 
 # What an export writes besides the collected tables.
 DERIVED_TABLES = ("cooccurrence", "influence", "splits", "split_queries", "split_holdouts")
-DATA_SHEET = "datasheet.md"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
