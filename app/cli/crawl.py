@@ -1,0 +1,39 @@
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tagfield.cli.options import open_store, settings_options, store_argument
+from tagfield.config.crawl import CrawlSettings
+from tagfield.config.errors import SettingsError
+from tagfield.crawler.credentials import CrawlError, credentials_from_environment
+from tagfield.crawler.describe import counted
+
+
+@click.command("crawl")
+@store_argument
+@settings_options(CrawlSettings)
+def command(path: Path, settings: dict[str, Any]) -> None:
+    """Crawl Flickr's contact graph, with photos, tags and groups, into STORE.
+
+    The key and its secret come from FLICKR_API_KEY and FLICKR_API_SECRET. Stop at any time: the
+    same command goes on. The store remembers its seeds, hops, dates and caps.
+    """
+    credentials_from_environment()
+    if not settings.get("seed") and not path.exists():
+        raise SettingsError(f"there is no store at {path}; start a crawl with --seed USER")
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        summary = open_store(path, create=True).crawl(**settings)
+    except KeyboardInterrupt:
+        click.echo("Stopped, and all is saved. Run the same command to go on.", err=True)
+        raise SystemExit(1) from None
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)
+    click.echo(summary, err=True)
+    if summary.set_aside:
+        raise CrawlError(
+            f"set aside {counted(summary.set_aside, 'failing request')}; "
+            "`tagfield status` gives the causes, and the next run tries again"
+        )

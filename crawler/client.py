@@ -1,0 +1,89 @@
+"""The one door to Flickr: a call goes through flickrapi, and comes back an answer or a failure."""
+
+import logging
+from contextvars import ContextVar
+from typing import Any
+
+import flickrapi
+import requests
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from tagfield.config import VERSION
+from tagfield.config.crawl import is_loopback
+from tagfield.crawler.credentials import CrawlError, Credentials
+from tagfield.crawler.replies import Answer, Failure, LoginNeeded, read_reply
+
+TIMEOUT = 20
+
+_is_calling = ContextVar("is_calling", default=False)
+# These loggers print the key. They are muted during our calls alone, whatever their level.
+for _name in (
+    "flickrapi.core",
+    "flickrapi.auth.OAuthFlickrInterface",
+    "oauthlib.oauth1.rfc5849",
+    "oauthlib.oauth1.rfc5849.signature",
+    "requests_oauthlib.oauth1_auth",
+):
+    logging.getLogger(_name).addFilter(lambda record: not _is_calling.get())
+
+
+def _raise_on_error(response: requests.Response, **options: Any) -> None:
+    """Get in before flickrapi, which would log the body and drop the status and headers."""
+    if response.status_code != 200 and not response.is_redirect:
+        raise requests.HTTPError(response.text, response=response)
+
+
+class Client:
+    """For one thread at a time."""
+
+    def __init__(self, url: str, credentials: Credentials) -> None:
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = f"tagfield/{VERSION}"
+        self._session.hooks["response"].append(_raise_on_error)
+        self._session.trust_env = not is_loopback(url)  # no proxy can reach our loopback
+        self._api = flickrapi.FlickrAPI(
+            credentials.key, credentials.secret, format="json", store_token=False, timeout=TIMEOUT
+        )
+        self._api.REST_URL = url
+        self._api.flickr_oauth.session = self._session
+
+    def call(self, method: str, arguments: dict[str, Any]) -> Answer | Failure:
+        calling = _is_calling.set(True)
+        try:
+            return read_reply(method, self._api.do_flickr_call(method, **arguments))
+        except requests.HTTPError as error:
+            response = error.response
+        except requests.Timeout:
+            return Failure("no reply in time")
+        except (requests.RequestException, flickrapi.FlickrError) as error:
+            return Failure(f"the connection failed ({type(error).__name__})")
+        finally:
+            _is_calling.reset(calling)
+        # Outside the handler, so that no exception of ours carries a body that echoes the key.
+        assert response is not None
+        return _http_failure(response)
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _http_failure(response: requests.Response) -> Answer | Failure:
+    status = response.status_code
+    if status == 401:
+        raise CrawlError(
+            "Flickr refused the signature (HTTP 401); "
+            "check FLICKR_API_KEY, FLICKR_API_SECRET and this machine's clock"
+        )
+    if status == 400 and "parameter_absent" in response.text:
+        return LoginNeeded()
+    try:
+        retry_after = Retry().parse_retry_after(response.headers["Retry-After"])
+    except (KeyError, InvalidHeader):
+        retry_after = None
+    return Failure(
+        f"HTTP {status}",
+        may_pass=status != 400,
+        is_throttling=status == 429 or retry_after is not None,
+        retry_after=retry_after,
+    )

@@ -1,0 +1,176 @@
+"""Keeping a few calls in flight within the quota, through faults, throttling and outages.
+
+Threads only make calls. Everything else, the store included, belongs to the calling thread.
+"""
+
+import threading
+import time
+from dataclasses import dataclass
+from math import inf
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol
+
+from tagfield.config.crawl import CrawlSettings
+from tagfield.config.reporter import Reporter
+from tagfield.crawler.client import Client
+from tagfield.crawler.credentials import CrawlError, Credentials
+from tagfield.crawler.describe import duration
+from tagfield.crawler.health import Health
+from tagfield.crawler.quota import Quota
+from tagfield.crawler.replies import USER_BY_NAME, Answer, Failure
+
+IN_FLIGHT = 8
+MOST_WAITING = 200
+RETRY_DELAYS = (1, 2, 4, 8, 10, 10)
+# Later tries wait until another call has been answered, so an outage sets nothing aside.
+BLIND_TRIES = 2
+# A request that fails slowly is set aside after this many seconds in failed calls.
+PATIENCE = 55
+# No timeout catches a reply that trickles in for ever.
+DEADLINE = 120
+
+
+@dataclass(eq=False)
+class Request:
+    method: str
+    arguments: dict[str, Any]
+    subject: Any = None  # what it is for; None for a probe
+    tries: int = 0
+    sent: float = 0
+    failed: float = 0
+    due: float = 0
+    seconds_lost: float = 0
+
+
+class Work(Protocol):
+    def next(self, flying: list[Any], waiting: list[Any]) -> Request | None:
+        """A new request, given the subjects of those in flight and those awaiting a retry."""
+
+    def answered(self, request: Request, answer: Answer) -> None: ...
+
+    def set_aside(self, request: Request, cause: str) -> None: ...
+
+
+class Dispatcher:
+    def __init__(
+        self, settings: CrawlSettings, credentials: Credentials, reporter: Reporter
+    ) -> None:
+        self.calls = 0
+        self._budget = settings.max_calls or inf
+        self._url, self._credentials, self._reporter = settings.api_url, credentials, reporter
+        self._quota = Quota(credentials.key, settings.calls_per_hour)
+        self._is_held_back = False
+        self._health = Health(reporter)
+        self._idle: list[Client] = []
+        self._flying: dict[Request, Client] = {}
+        self._waiting: list[Request] = []
+        self._results: SimpleQueue[tuple[Request, Client, Answer | Failure | Exception]]
+        self._results = SimpleQueue()
+
+    def run(self, work: Work) -> bool:
+        """Return True when the work is finished, and False when the budget of calls is spent."""
+        wait = 0.0
+        while True:
+            self._receive(work, wait)
+            has_room = len(self._flying) < IN_FLIGHT
+            request = self._choose(work) if has_room else None
+            is_finished = not (request or self._waiting)
+            if not self._flying and (is_finished or self.calls >= self._budget):
+                return is_finished
+            if request and self.calls < self._budget:
+                wait = self._health.wait() or self._wait_for_quota() or self._send(request)
+            else:
+                now = time.monotonic()
+                wait = min((r.due - now for r in self._waiting if r.due > now), default=inf)
+
+    def _choose(self, work: Work) -> Request | None:
+        now = time.monotonic()
+        due = [request for request in self._waiting if request.due <= now]
+        if not self._health.is_down:
+            for request in due:
+                if request.tries < BLIND_TRIES or self._health.answered > request.failed:
+                    return request
+            if len(self._waiting) < MOST_WAITING:
+                flying = [request.subject for request in self._flying if request.subject]
+                if fresh := work.next(flying, [request.subject for request in self._waiting]):
+                    return fresh
+        if (due or self._health.is_down) and not self._flying:
+            # Any answer to this, "not found" included, shows that Flickr is up.
+            return Request(USER_BY_NAME, {"username": "flickr"})
+        return None
+
+    def _wait_for_quota(self) -> float:
+        wait = self._quota.take()
+        if wait > 60 + self._quota.interval and not self._is_held_back:
+            self._reporter.note(f"This key must rest: the next call is in {duration(wait)}.")
+        self._is_held_back = wait > 0
+        return wait
+
+    def _send(self, request: Request) -> float:
+        client = self._idle.pop() if self._idle else Client(self._url, self._credentials)
+        if request.tries:
+            self._waiting.remove(request)
+        self._flying[request] = client
+        request.tries += 1
+        request.sent = self._health.sent = time.monotonic()
+        self.calls += 1
+
+        def call() -> None:
+            try:
+                self._results.put((request, client, client.call(request.method, request.arguments)))
+            except Exception as error:
+                self._results.put((request, client, error))
+
+        # A daemon, so that Ctrl-C never waits for a reply.
+        threading.Thread(target=call, daemon=True).start()
+        return 0
+
+    def _receive(self, work: Work, wait: float) -> None:
+        """Settle every result that is in, waiting a little for the first."""
+        while True:
+            try:
+                request, client, result = self._results.get(timeout=min(wait, 1))
+            except Empty:
+                break
+            wait = 0
+            if self._flying.get(request) is client:
+                self._idle.append(self._flying.pop(request))
+                self._settle(work, request, result)
+        for request in [r for r in self._flying if time.monotonic() - r.sent > DEADLINE]:
+            del self._flying[request]
+            self._settle(work, request, Failure("no reply in time"))
+
+    def _settle(self, work: Work, request: Request, result: Answer | Failure | Exception) -> None:
+        if isinstance(result, Exception):
+            raise result
+        if isinstance(result, Failure) and result.may_pass:
+            self._failed(work, request, result)
+            return
+        self._health.note_answer(request.sent)
+        if request.subject and isinstance(result, Failure):
+            work.set_aside(request, result.cause)
+        elif request.subject and not isinstance(result, Failure):
+            work.answered(request, result)
+
+    def _failed(self, work: Work, request: Request, failure: Failure) -> None:
+        if failure.cause in ("HTTP 404", "HTTP 405") and self._health.answered == -inf:
+            raise CrawlError(
+                f"{self._url} answers {failure.cause}; give --api-url the whole REST endpoint"
+            )
+        if pause := self._health.note_failure(failure, is_probe=not request.subject):
+            self._quota.pause(pause)
+        if not request.subject:
+            return
+        request.failed = time.monotonic()
+        request.seconds_lost += request.failed - request.sent
+        is_slow = request.tries > BLIND_TRIES and request.seconds_lost > PATIENCE
+        if is_slow or request.tries > len(RETRY_DELAYS):
+            work.set_aside(request, failure.cause)
+        else:
+            request.due = request.failed + RETRY_DELAYS[request.tries - 1]
+            self._waiting.append(request)
+
+    def close(self) -> None:
+        for client in self._idle:
+            client.close()
+        self._quota.close()

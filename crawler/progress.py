@@ -1,0 +1,77 @@
+"""The progress line, and the projection of a crawl's size."""
+
+import time
+from collections.abc import Callable
+from math import inf
+
+from tagfield.config.crawl import CrawlSettings
+from tagfield.config.reporter import Reporter
+from tagfield.crawler.describe import counted, duration
+from tagfield.db.crawl_estimates import Tallies, project
+from tagfield.db.crawl_lists import Listing, Mode, count_stale
+from tagfield.db.database import Database
+from tagfield.db.tallies import row_counts
+
+TASK = "Crawling"
+SECONDS_BETWEEN_UPDATES = 0.5
+
+
+class ProgressMeter:
+    def __init__(
+        self,
+        db: Database,
+        settings: CrawlSettings,
+        reporter: Reporter,
+        refresh: tuple[Mode, float] | None,
+        calls: Callable[[], int],
+    ) -> None:
+        self._db, self._settings, self._reporter = db, settings, reporter
+        self._refresh, self._calls = refresh, calls
+        self._began, self._shown = time.monotonic(), -inf
+        self._projected_hop = 0
+
+    def update(self, listing: Listing) -> None:
+        """Called with the list that is next in line."""
+        now, is_first = time.monotonic(), listing.progress.mode == "first"
+        awaits_projection = is_first and not self._projected_hop and listing.hop
+        if now - self._shown < SECONDS_BETWEEN_UPDATES and not awaits_projection:
+            return
+        self._shown = now
+        tallies, calls = Tallies(self._db), self._calls()
+        projection = project(tallies, self._settings.scope())
+        hop = min(tallies.known_hops(), self._settings.hops)
+        if is_first and hop > self._projected_hop:
+            self._projected_hop = hop
+            self._note_projection(hop, tallies, *projection)
+
+        left = projection.calls + (count_stale(self._db, *self._refresh) if self._refresh else 0)
+        left = max(1, min(left, (self._settings.max_calls or 2**62) - calls))
+        pace = 3600 / self._settings.calls_per_hour
+        if calls >= 20:
+            pace = max(pace, (now - self._began) / calls)
+        stage = (f"hop {listing.hop}", "groups", "pools")[listing.phase] if is_first else "refresh"
+        detail = (
+            f"{stage}, {counted(tallies.count(kind='photos'), 'user')}, "
+            f"{counted(row_counts(self._db)['photos'], 'photo')}, {counted(calls, 'call')}, "
+            f"about {duration(left * pace)} left"
+        )
+        self._reporter.progress(TASK, calls, calls + left, detail)
+
+    def _note_projection(self, hop: int, tallies: Tallies, users: int, calls: int) -> None:
+        rate = self._settings.calls_per_hour
+        days = calls / rate / 24
+        lacks_pools = self._settings.groups and not tallies.count("done", kind="groups")
+        self._reporter.note(
+            f"Hop {hop} has {counted(tallies.users(hop), 'user')}. "
+            f"Projected: {counted(users, 'user')} and {calls:,} more calls"
+            f"{', plus pools' if lacks_pools else ''}; {days:,.1f} days "
+            f"{f'({duration(days * 86400)}) ' if days < 2 else ''}at {rate:,.0f} calls an hour."
+        )
+        if days > 30:
+            self._reporter.note(
+                "To make it smaller, stop at any time and add --max-users, --max-contacts "
+                "or fewer --hops."
+            )
+
+    def close(self) -> None:
+        self._reporter.progress(TASK, 1, 1)

@@ -1,0 +1,92 @@
+"""How many calls are left, estimated from the lists fetched so far."""
+
+from math import inf
+from typing import Any, NamedTuple
+
+from tagfield.db.database import Database
+
+OPEN = ("pending", "failed")
+FETCHED = ("done", "held")
+# In a real crawl, 995 contact lists led to 191,771 users. A hub's own degree predicts far more.
+USUAL_GROWTH = 193
+
+
+class Tally(NamedTuple):
+    kind: str
+    hop: int
+    state: str
+    coverage: str
+    lists: int
+    pages: int
+
+
+class Tallies:
+    """The crawl's lists, counted by kind, hop, state and coverage."""
+
+    def __init__(self, db: Database) -> None:
+        self.rows = [Tally(*row) for row in db.execute("SELECT * FROM crawl_tallies WHERE lists")]
+
+    def matching(self, *states: str, **fields: Any) -> list[Tally]:
+        return [
+            row
+            for row in self.rows
+            if (not states or row.state in states)
+            and all(getattr(row, name) == value for name, value in fields.items())
+        ]
+
+    def count(self, *states: str, **fields: Any) -> int:
+        return sum(row.lists for row in self.matching(*states, **fields))
+
+    def users(self, hop: int) -> int:
+        return self.count(kind="photos", hop=hop)
+
+    def mean_pages(self, kind: str) -> float:
+        """Seeds count only until others are known, since they tend to be unusually active."""
+        rows = self.matching(*FETCHED, kind=kind)
+        rows = [row for row in rows if row.hop] or rows
+        return sum(row.pages for row in rows) / sum(row.lists for row in rows) if rows else 1
+
+    def known_hops(self) -> int:
+        """The furthest hop whose users have all been found."""
+        waiting = [row.hop for row in self.matching("pending", kind="contacts")]
+        return min(waiting, default=max((row.hop for row in self.rows), default=0))
+
+    def refresh_calls(self, *, full: bool) -> int:
+        """The calls in one round of refreshes, if little has changed."""
+        rows = self.matching(*FETCHED, *(["gone"] if full else []))
+        return sum(
+            max(row.pages, row.lists) if full or row.kind == "contacts" else row.lists
+            for row in rows
+        )
+
+
+class Projection(NamedTuple):
+    users: int
+    calls: int
+
+
+def project(tallies: Tallies, scope: dict[str, Any]) -> Projection:
+    """The users in the end and the calls left, if each hop grows as the last one seen did."""
+    lists = {
+        kind: float(tallies.count(*OPEN, kind=kind))
+        for kind in ("photos", "contacts", "groups", "pool")
+    }
+    users = float(tallies.count(kind="photos"))
+    limit = min(scope["max_users"] or inf, 1e8)  # Flickr has about that many accounts
+    growth = to_come = 0.0
+    for hop in range(min(scope["hops"], tallies.known_hops() + 10)):
+        if listed := tallies.count(*FETCHED, kind="contacts", hop=hop):
+            growth = tallies.users(hop + 1) / listed
+        else:
+            growth = min(growth, USUAL_GROWTH)
+        unlisted = tallies.count(*OPEN, kind="contacts", hop=hop) + to_come
+        to_come = max(0, min(unlisted * growth, limit - users))
+        users += to_come
+        lists["photos"] += to_come
+        lists["groups"] += to_come * scope["groups"]
+        if hop + 1 < scope["hops"] or scope["last_hop_edges"]:
+            lists["contacts"] += to_come
+    if members := tallies.count(*FETCHED, kind="groups"):
+        lists["pool"] += lists["groups"] * tallies.count(kind="pool") / members
+    calls = sum(count * tallies.mean_pages(kind) for kind, count in lists.items())
+    return Projection(round(users), round(calls))
