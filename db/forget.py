@@ -1,0 +1,70 @@
+"""Deleting a user's rows, and then the bytes that deleted rows leave behind."""
+
+import time
+
+from tagfield.db.crawl_state import forget_crawl_state
+from tagfield.db.database import Database
+from tagfield.db.forgotten import mark_forgotten
+from tagfield.db.rewriting import run_interruptibly
+
+# In an order that lets each find its rows, and satisfies the foreign keys.
+ROWS_OF_A_USER = {
+    "query_scores": """(evaluation, number) IN (
+        SELECT evaluations.id, number FROM evaluations JOIN split_queries USING (split)
+        WHERE user_id = :user)""",
+    "split_queries": "user_id = :user",
+    "split_holdouts": "user_id = :user",
+    "pools": "photo_id IN (SELECT photo_id FROM photos WHERE user_id = :user)",
+    "photos": "user_id = :user",
+    "memberships": "user_id = :user",
+    "contacts": ":user IN (user_id, contact_id)",
+    "users": "user_id = :user",
+}
+
+
+def is_stored(db: Database, user_id: str) -> bool:
+    return bool(db.value("SELECT 1 FROM users WHERE user_id = ?", (user_id,)))
+
+
+def screen_names(db: Database) -> list[tuple[str, str]]:
+    """Pairs of id and name, also of contacts who were listed but are not in the crawl."""
+    return db.execute(
+        "SELECT user_id, name FROM users WHERE name NOTNULL"
+        " UNION ALL SELECT contact_id, name FROM outside_contacts WHERE name NOTNULL"
+    ).fetchall()
+
+
+def delete_user(db: Database, user_id: str) -> dict[str, int]:
+    """Bar the user and count the rows that each table loses, inside the caller's transaction."""
+    mark_forgotten(db, user_id)
+    db.execute("INSERT INTO unfinished_forgets VALUES (?)", (int(time.time()),))
+    db.execute(
+        "UPDATE runs SET error = '(removed by forget)' WHERE instr(error, :user)"
+        " OR instr(lower(error), "
+        "(SELECT lower(name) FROM users WHERE user_id = :user AND name != ''))",
+        {"user": user_id},
+    )
+    forget_crawl_state(db, user_id)
+    return {
+        table: db.execute(f"DELETE FROM {table} WHERE {rows}", {"user": user_id}).rowcount
+        for table, rows in ROWS_OF_A_USER.items()
+    }
+
+
+def rewrite_store(db: Database) -> None:
+    """`secure_delete` is not enough: pages keep stale copies of rows that once moved elsewhere."""
+    run_interruptibly(db, "VACUUM")
+
+
+def empty_log(db: Database) -> bool:
+    """Move the write-ahead log into the store. False while a reader still needs the old pages."""
+    return not db.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def forget_is_unfinished(db: Database) -> bool:
+    return bool(db.value("SELECT count(*) FROM unfinished_forgets"))
+
+
+def finish_forgets(db: Database) -> None:
+    with db.writing():
+        db.execute("DELETE FROM unfinished_forgets")
