@@ -6,8 +6,8 @@ import numpy as np
 
 from tagfield.db.arrays import Array
 from tagfield.recommender.potential.formulas import distances_of, pair_potential
-from tagfield.recommender.potential.hops import hops_to
-from tagfield.recommender.potential.paths import conductances_to
+from tagfield.recommender.potential.hops import hop_counts
+from tagfield.recommender.potential.paths import conductances
 from tagfield.recommender.potential.twins import TwinGraph
 
 
@@ -26,10 +26,10 @@ class PotentialField:
 
     def distances(self, node: int, others: Array) -> Array:
         """D(other, node) for each of `others`; infinite for those out of reach."""
-        keys_to = hops_to if self.distance == "hops" else conductances_to
-        keys = keys_to(self.graph, self.path_length, int(self.graph.class_of[node]))
-        distances = distances_of(self.distance, keys[self.graph.class_of[others]])
-        return np.where(others == node, 0.0, distances)
+        class_of, others = self.graph.class_of, np.asarray(others, np.int64)
+        find_keys = hop_counts if self.distance == "hops" else conductances
+        keys = find_keys(self.graph, self.path_length, int(class_of[node]), class_of[others])
+        return np.where(others == node, 0.0, distances_of(self.distance, keys))
 
     def pairwise(self, node: int, others: Array) -> Array:
         """k(D(other, node)) for each of `others`."""
@@ -40,4 +40,4 @@ class PotentialField:
 
         At the small σ of a real graph, the Gaussian of most distances underflows to 0.
         """
-        return np.reciprocal(1 + self.distances(node, others)).round(12)
+        return np.asarray(1 / (1 + self.distances(node, others))).round(12)

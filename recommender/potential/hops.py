@@ -23,13 +23,13 @@ def hop_reach(graph: TwinGraph, length: int, run: range, weights: Array) -> Reac
     return Reach(rows.astype(np.int32), hops + 1.0, by_hop[rows, hops], twin_keys)
 
 
-def hops_to(graph: TwinGraph, length: int, source: int) -> Array:
-    """The hops from each class to a member of `source`, or 0 if there is no way."""
+def hop_counts(graph: TwinGraph, length: int, source: int, others: Array) -> Array:
+    """Hops from a member of each class in `others` to a different member of `source`, or 0."""
     row = np.zeros(len(graph))
     rings = _rings(graph, length, range(source, source + 1), row[source : source + 1])
     for hop, (classes, _) in enumerate(rings, 1):
         row[classes] = hop
-    return row
+    return row[others]
 
 
 def likely_steps(graph: TwinGraph, length: int) -> float:

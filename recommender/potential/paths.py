@@ -6,7 +6,7 @@ A path may visit a class as often as it has members, so each step is multiplied 
 that are still `free`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,143 +17,106 @@ from tagfield.recommender.potential.reach import Reach
 from tagfield.recommender.potential.twins import TwinGraph
 
 BULK_STEPS = 3
-PROBES = 2000
+SLOTS = 4096
 ZERO: Any = np.int64(0)  # a literal 0 would make numba compile each callee twice
+
+
+class Workspace(NamedTuple):
+    offsets: Array
+    neighbours: Array
+    mutual: Array
+    per_path: Array  # what a path adds to C, by its length
+    free: Array  # the members of each class that are not on the current path
+    sums: Array  # by class: the total of C over its members, and two rows of scratch
+    touched: Array  # the classes whose `sums` are not 0
+    stack: Array  # by depth: the class on the path, and its next edge
+    ways: Array  # by depth: how many paths of users follow those classes
 
 
 def path_reach(graph: TwinGraph, length: int, run: range, weights: Array, room: int) -> Reach:
     """`room` bounds the number of classes reached, summed over `run`."""
-    rows, targets, keys, twin_keys = _search(graph, length, run, room)
-    return Reach(rows, keys, weights[targets], twin_keys)
+    found = Reach(np.empty(room, np.int32), np.empty(room), np.empty(room), np.zeros(len(run)))
+    size = _collect(_workspace(graph, length), run.start, weights, found, np.zeros(SLOTS, np.int64))
+    return Reach(found.rows[:size], found.keys[:size], found.weights[:size], found.twin_keys)
 
 
-def conductances_to(graph: TwinGraph, length: int, source: int) -> Array:
-    """C from each class to a member of `source`."""
-    _, targets, keys, twin_keys = _search(graph, length, range(source, source + 1), len(graph))
-    row = np.zeros(len(graph))
-    row[targets], row[source] = keys, twin_keys[0]
-    return row
+def conductances(graph: TwinGraph, length: int, source: int, others: Array) -> Array:
+    """C from a member of each class in `others` to a different member of `source`."""
+    space = _workspace(graph, length)
+    _enumerate(space, source)
+    members = graph.sizes[others] - (others == source)
+    return np.asarray(space.sums[0, others] / np.maximum(members, 1))
 
 
-def most_steps(graph: TwinGraph, length: int) -> Array:
-    """For each class, an upper bound on the edges that its search follows."""
-    walks, steps = np.ones(len(graph)), np.zeros(len(graph))
-    for _ in range(min(length, BULK_STEPS)):
-        walks = graph.around(walks)
-        steps += np.minimum(walks, len(graph.mutual))
-    for _ in range(length - BULK_STEPS):
-        steps = np.minimum(graph.around(steps + 1), 1e30)
-    return steps
-
-
-def likely_steps(graph: TwinGraph, length: int) -> float:
-    """The edges that all searches follow, by Knuth's estimate: descend at random, and multiply."""
-    bulk = most_steps(graph, min(length, BULK_STEPS))
-    if length <= BULK_STEPS:
-        return float(bulk.sum())
-    random, total = np.random.default_rng(0), 0.0
-    free = graph.sizes.copy()
-    # Starts are drawn by degree, because the few hubs hold much of the work.
-    chances = graph.neighbours.lengths / len(graph.mutual)
-    for start in random.choice(len(graph), PROBES, p=chances):
-        path, branches = [start], 1 / chances[start]
-        free[start] -= 1
-        for _ in range(length - BULK_STEPS):
-            choices = graph.neighbours[path[-1]]
-            total += branches * len(choices)
-            choices = choices[free[choices] > 0]
-            branches *= len(choices)
-            if not branches:
-                break
-            path.append(choices[random.integers(len(choices))])
-            free[path[-1]] -= 1
-        total += branches * bulk[path[-1]]
-        free[path] = graph.sizes[path]
-    return float(total / PROBES)
-
-
-def _search(graph: TwinGraph, length: int, run: range, room: int) -> tuple[Array, ...]:
-    rows, targets, keys = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
-    twin_keys = np.zeros(len(run))
-    size = _enumerate(
-        (graph.neighbours.offsets, graph.neighbours.values.view(np.uint32), graph.mutual),
-        graph.sizes.astype(float),
+def _workspace(graph: TwinGraph, length: int) -> Workspace:
+    return Workspace(
+        graph.neighbours.offsets,
+        graph.neighbours.values.view(np.uint32),  # unsigned indexes need no check for wrapping
+        graph.mutual,
         path_conductances(length),
-        run.start,
+        graph.sizes.astype(float),
         np.zeros((3, len(graph))),
         np.empty((3, len(graph) + 1), np.uint32),
         np.empty((2, length), np.int64),
         np.ones(length),
-        (rows, targets, keys, twin_keys),
     )
-    return rows[:size], targets[:size], keys[:size], twin_keys
 
 
 @kernel
-def _enumerate(
-    edges: tuple[Array, ...],
-    free: Array,
-    per_path: Array,
-    first: int,
-    sums: Array,
-    touched: Array,
-    stack: Array,
-    ways: Array,
-    found: tuple[Array, ...],
-) -> int:
-    """Fill `found`, and return its size. `ways[d]` paths of users follow `path[: d + 1]`."""
-    offsets, neighbours, _ = edges
-    rows, targets, keys, twin_keys = found
-    path, next_edge = stack[0], stack[1]
-    total, reached = sums[0], touched[0]
-    deepest = max(len(ways) - BULK_STEPS, 0)
+def _collect(space: Workspace, first: int, weights: Array, found: Reach, slots: Array) -> int:
+    """Fill `found` and return its size. Most equal keys share an entry, which `slots` remembers."""
+    rows, keys, found_weights, twin_keys = found
+    total, reached, free = space.sums[0], space.touched[0], space.free
     size = 0
     for row in range(len(twin_keys)):
-        source = first + row
-        path[0], next_edge[0] = source, offsets[source]
-        free[source] -= 1
-        depth = count = ZERO
-        while depth >= 0:
-            end, edge = path[depth], next_edge[depth]
-            if depth == deepest:
-                count = _finish(
-                    edges, free, per_path[depth:], end, ways[depth], sums, touched, count
-                )
-            if depth == deepest or edge == offsets[end + 1]:
-                free[end] += 1
-                depth -= 1
-                continue
-            next_edge[depth] += 1
-            step = neighbours[edge]
-            if free[step]:
-                depth += 1
-                path[depth], next_edge[depth] = step, offsets[step]
-                ways[depth] = ways[depth - 1] * free[step]
-                count = _add(total, reached, count, step, ways[depth] * per_path[depth])
-                free[step] -= 1
-        for target in reached[:count]:
+        source, start = first + row, size
+        for target in reached[: _enumerate(space, source)]:
+            key, total[target] = total[target] / (free[target] - (target == source)), 0
             if target == source:
-                twin_keys[row] = total[target] / (free[target] - 1)
-            else:
-                rows[size], targets[size], keys[size] = row, target, total[target] / free[target]
+                twin_keys[row] = key
+                continue
+            slot = int(key * 1009) & SLOTS - 1
+            if not (start <= slots[slot] < size and keys[slots[slot]] == key):
+                slots[slot] = size
+                rows[size], keys[size], found_weights[size] = row, key, 0
                 size += 1
-            total[target] = 0
+            found_weights[slots[slot]] += weights[target]
     return size
 
 
 @kernel
-def _finish(
-    edges: tuple[Array, ...],
-    free: Array,
-    per_path: Array,
-    end: int,
-    ways: float,
-    sums: Array,
-    touched: Array,
-    count: int,
-) -> int:
-    """Add the paths that go up to three steps beyond `end`, through classes a, b and c."""
-    offsets, neighbours, mutual = edges
+def _enumerate(space: Workspace, source: int) -> int:
+    """Add every path from a member of `source` to the totals, and return the classes reached."""
+    offsets, neighbours, _, per_path, free, sums, touched, stack, ways = space
+    total, reached, path, next_edge = sums[0], touched[0], stack[0], stack[1]
+    deepest = max(len(ways) - BULK_STEPS, 0)
+    path[0], next_edge[0] = source, offsets[source]
+    free[source] -= 1
+    depth = count = ZERO
+    while depth >= 0:
+        end, edge = path[depth], next_edge[depth]
+        if depth == deepest:
+            count = _finish(space, depth, count)
+        if depth == deepest or edge == offsets[end + 1]:
+            free[end] += 1
+            depth -= 1
+            continue
+        next_edge[depth] += 1
+        step = neighbours[edge]
+        if free[step]:
+            depth += 1
+            path[depth], next_edge[depth] = step, offsets[step]
+            ways[depth] = ways[depth - 1] * free[step]
+            count = _add(total, reached, count, step, ways[depth] * per_path[depth])
+            free[step] -= 1
+    return int(count)
+
+
+@kernel
+def _finish(space: Workspace, depth: int, count: int) -> int:
+    """Add the paths that go up to three steps beyond `depth`, through classes a, b and c."""
+    offsets, neighbours, mutual, _, free, sums, touched, _, _ = space
+    end, ways, per_path = space.stack[0, depth], space.ways[depth], space.per_path[depth:]
     total, into_b, into_c = sums[0], sums[1], sums[2]
     reached, all_b, all_c = touched[0], touched[1], touched[2]
     steps = len(per_path) - 1

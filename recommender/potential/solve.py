@@ -13,6 +13,7 @@ from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db.arrays import Array
 from tagfield.recommender.potential.field import PotentialField
 from tagfield.recommender.potential.formulas import distances_of, entropy, pair_potential, ranks
+from tagfield.recommender.potential.lane_sweep import LaneSweep
 from tagfield.recommender.potential.search import Search, bracket, least_entropy
 from tagfield.recommender.potential.sweeps import Progress, Sweep, hop_sweep, path_sweep
 from tagfield.recommender.potential.twins import TwinGraph, merge_twins
@@ -78,7 +79,12 @@ def solve(
 def choose_sweep(graph: TwinGraph, settings: InfluenceSettings) -> Sweep:
     if settings.distance == "hops":
         return hop_sweep(graph, settings.longest_path)
-    return path_sweep(graph, settings.longest_path)
+    sweep = path_sweep(graph, settings.longest_path)
+    # A small graph is done before the lane kernels would be compiled.
+    if settings.longest_path == 3 and not settings.directed and sweep.seconds > 1:
+        lanes = LaneSweep(graph)
+        return lanes if lanes.seconds < sweep.seconds else sweep
+    return sweep
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from tagfield.config.compiled import in_threads
+from tagfield.config.compiled import even_spans, in_threads
 from tagfield.db.arrays import Array
-from tagfield.recommender.potential import hops, paths
+from tagfield.recommender.potential import hops, path_costs, paths
 from tagfield.recommender.potential.reach import Reach
 from tagfield.recommender.potential.tally import Cells, Tally, TallyRows
 from tagfield.recommender.potential.twins import TwinGraph
@@ -43,6 +42,7 @@ class RowSweep:
     graph: TwinGraph
     reach: Callable[[range, Array], Reach]
     runs: list[range]  # cut by the graph alone, so that sums never depend on the thread count
+    costs: Array  # of the runs, in any unit
     seconds: float
 
     def tally(self, progress: Progress) -> Tally:
@@ -56,39 +56,41 @@ class RowSweep:
             cells.add_twins(twin_keys, sizes[run.start : run.stop])
             return cells.filled()
 
-        return Tally.of(list(reporting(in_threads(count, self.runs), len(self.runs), progress)))
+        return Tally.of(list(reporting(in_threads(count, self.runs), self.costs, progress)))
 
     def sums(self, strength: Strength, masses: Array, progress: Progress) -> tuple[Array, Array]:
         def add(run: range) -> tuple[Array, Array]:
             rows, keys, weights, twin_keys = self.reach(run, masses)
             return np.bincount(rows, strength(keys) * weights, len(run)), twin_keys
 
-        parts = reporting(in_threads(add, self.runs), len(self.runs), progress)
+        parts = reporting(in_threads(add, self.runs), self.costs, progress)
         sums, twin_keys = map(np.concatenate, zip(*parts, strict=True))
         return sums, twin_keys
 
 
 def path_sweep(graph: TwinGraph, length: int) -> RowSweep:
-    steps = paths.most_steps(graph, length)
+    steps = path_costs.most_steps(graph, length)
     room = np.minimum(steps, len(graph)).astype(np.int64)
     # A class costs a row of cells even when it reaches nothing.
-    run_of = np.cumsum(np.minimum(steps + 200, STEPS_A_RUN)) // STEPS_A_RUN
-    cuts = [0, *(np.flatnonzero(np.diff(run_of)) + 1).tolist(), len(graph)]
+    spans = even_spans(np.minimum(steps + 200, STEPS_A_RUN), STEPS_A_RUN)
 
     def reach(run: range, weights: Array) -> Reach:
         return paths.path_reach(graph, length, run, weights, room[run.start : run.stop].sum())
 
-    seconds = paths.likely_steps(graph, length) * SECONDS_A_PATH_STEP
-    return RowSweep(graph, reach, [range(*cut) for cut in pairwise(cuts)], seconds)
+    costs = np.add.reduceat(steps + 1, [start for start, _ in spans])
+    seconds = path_costs.likely_steps(graph, length) * SECONDS_A_PATH_STEP
+    return RowSweep(graph, reach, [range(*span) for span in spans], costs, seconds)
 
 
 def hop_sweep(graph: TwinGraph, length: int) -> RowSweep:
-    seconds = hops.likely_steps(graph, length) * SECONDS_A_HOP_STEP
-    reach = partial(hops.hop_reach, graph, length)
-    return RowSweep(graph, reach, graph.runs(hops.RUN), seconds)
+    runs, seconds = graph.runs(hops.RUN), hops.likely_steps(graph, length) * SECONDS_A_HOP_STEP
+    return RowSweep(
+        graph, partial(hops.hop_reach, graph, length), runs, np.ones(len(runs)), seconds
+    )
 
 
-def reporting(parts: Iterator[Part], total: int, progress: Progress) -> Iterator[Part]:
-    for done, part in enumerate(parts, 1):
-        progress(done / total)
+def reporting(parts: Iterator[Part], costs: Array, progress: Progress) -> Iterator[Part]:
+    done = np.cumsum(costs)
+    for part, share in zip(parts, (done / done[-1]).tolist(), strict=True):
+        progress(share)
         yield part
