@@ -11,11 +11,26 @@ from tagfield.config.errors import TagfieldError
 from tagfield.config.reporter import Reporter
 
 if TYPE_CHECKING:
+    from tagfield.config.recommend import Query
     from tagfield.graphs import topological_potential
+    from tagfield.recommender.evaluation.result import Evaluation
+    from tagfield.recommender.plugins import Context
+    from tagfield.recommending import Suggestion
     from tagfield.store import Store, open
 
-_HOMES = {"Store": "store", "open": "store", "topological_potential": "graphs"}
-__all__ = ["Reporter", "Store", "TagfieldError", "__version__", "open", "topological_potential"]
+_HOMES = {
+    "Context": "recommender.plugins",
+    "Evaluation": "recommender.evaluation.result",
+    "Query": "config.recommend",
+    "Store": "store",
+    "Suggestion": "recommending",
+    "open": "store",
+    "topological_potential": "graphs",
+}
+__all__ = [
+    "Context", "Evaluation", "Query", "Reporter", "Store", "Suggestion", "TagfieldError",
+    "__version__", "open", "topological_potential",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

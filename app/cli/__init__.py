@@ -7,6 +7,7 @@ import click
 
 from tagfield.config import VERSION
 from tagfield.config.errors import SettingsError, TagfieldError
+from tagfield.store import plain_errors
 
 COMMANDS = (
     "demo", "crawl", "schedule", "status", "snapshot", "forget", "import", "export", "build",
@@ -27,7 +28,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with plain_errors():
+                return super().invoke(ctx)
         except TagfieldError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError) else 1)

@@ -217,3 +217,35 @@ def test_real_sets(shared, cli, tmp_path, name, expected):
         cli("evaluate", path, "--protocol", "latest", "--method", "hu", "--json").stdout
     )
     assert summary["methods"]["hu"]["map"] == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("protocol", ["latest", "temporal"])
+def test_an_exported_split_trains_an_equal_outside_model(store, cli, tmp_path, protocol):
+    folder, outside = tmp_path / "split", tmp_path / "outside.db"
+    cli("export", store.db.path, folder, "--split", protocol)
+    split = load_split(store.db, f"{protocol}-1")
+
+    def photo_ids(name):
+        with (folder / f"{name}.csv").open(encoding="utf-8-sig") as file:
+            return {row["photo_id"] for row in csv.DictReader(file)}
+
+    assert not (photo_ids("photos") | photo_ids("pools")) & {q.photo_id for q in split.queries}
+    assert set() < photo_ids("validation_holdout") < photo_ids("photos")
+    tables = ("photos", "users", "contacts", "memberships", "pools")
+    cli("import", outside, *(folder / f"{name}.csv" for name in tables))
+    cli("build", outside, "--only", "cooccurrence")
+    answers = cli(
+        "recommend", outside, "--batch", folder / "test.jsonl", "--method", "rae", "-k", 100
+    )
+    run = tmp_path / "outside.run"
+    run.write_text(
+        "".join(
+            f"{answer['id']} Q0 {tag['tag']} {rank} {-rank} outside\n"
+            for answer in map(json.loads, answers.stdout.splitlines())
+            for rank, tag in enumerate(answer["tags"])
+        )
+    )
+    methods = store.evaluate(split=split.name, method="rae", run=f"outside={run}").summary[
+        "methods"
+    ]
+    assert methods["outside"] == methods["rae"]
