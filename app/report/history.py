@@ -1,0 +1,87 @@
+"""Results over time. A line joins only runs that differ in nothing but their data."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from tagfield.recommender.evaluation.tables import Json, Table
+from tagfield.report import charts
+from tagfield.report.blocks import Block, Chart, Gap, Row, as_datetime, moment
+from tagfield.report.papers import estimate
+
+HEADING = "Results over time"
+MOST_CHARTS, MOST_LINES, MOST_LISTED = 4, 5, 10
+DRAWN_FIRST = ("learned", "hu", "rae", "bll", "popular")
+
+
+def history_rows(outlines: list[Json], metric: str) -> Iterator[Row]:
+    series = [runs for runs in comparable_series(outlines) if _recurring(runs)]
+    blocks: list[Block] = [_chart(runs, metric) for runs in series[:MOST_CHARTS]]
+    text = (
+        "It takes two evaluations of a method with the same settings. `tagfield evaluate` or "
+        "`tagfield schedule` adds more."
+    )
+    yield Row([*(blocks or [Gap("", text)]), _latest(outlines, metric)], 2, HEADING)
+
+
+def comparable_series(outlines: list[Json]) -> list[list[Json]]:
+    """Runs with the same protocol, thresholds, seed and build settings; the latest used first."""
+    series = defaultdict(list)
+    for outline in outlines:
+        shared = {key: value for key, value in outline["settings"].items() if key != "methods"}
+        series[json.dumps(shared, sort_keys=True)].append(outline)
+    return sorted(series.values(), key=lambda runs: -runs[-1]["id"])
+
+
+def stretches(runs: list[Json], name: str) -> list[list[Json]]:
+    """The runs that scored a method, cut wherever it was redefined, or lacked something else."""
+    scoring = (run for run in runs if name in run["methods"] and name in run["settings"]["methods"])
+
+    def meaning(run: Json) -> object:
+        return _definition(run["settings"]["methods"], name), run["lacks"].get(name)
+
+    return [list(stretch) for _, stretch in groupby(scoring, meaning)]
+
+
+def _definition(methods: Json, name: str) -> object:
+    return methods[name], [_definition(methods, part) for part in methods[name].get("parts", ())]
+
+
+def _recurring(runs: list[Json]) -> list[str]:
+    """Methods that were scored more than once. An outside run's name proves no likeness."""
+    times = Counter(
+        name for run in runs for name in run["methods"] if name in run["settings"]["methods"]
+    )
+    names = dict.fromkeys([*DRAWN_FIRST, *(name for name, _ in times.most_common())])
+    return [name for name in names if times[name] > 1]
+
+
+def _chart(runs: list[Json], metric: str) -> Chart:
+    lines = {
+        name: [
+            [(as_datetime(run["created"]), estimate(run, name, metric)) for run in stretch]
+            for stretch in stretches(runs, name)
+        ]
+        for name in _recurring(runs)[:MOST_LINES]
+    }
+    first, last = runs[0]["id"], runs[-1]["id"]
+    caption = (
+        f"{len(runs):,} evaluations with the same settings, from no. {first} to no. {last}. "
+        f"The band is the 95% interval of {next(iter(lines))}. Times are UTC, and the test photos "
+        "change as the data grows."
+    )
+    title = f"{metric.upper()} under the {runs[0]['settings']['split']['protocol']} protocol"
+    return Chart(f"history-{first}", title, caption, charts.over_time(lines, metric.upper()))
+
+
+def _latest(outlines: list[Json], metric: str) -> Table:
+    rows = []
+    for run in reversed(outlines[-MOST_LISTED:]):
+        scores = {name: values[metric] for name, values in run["methods"].items()}
+        best = max(scores, key=scores.__getitem__, default="")
+        when, score = moment(run["created"]).removesuffix(" UTC"), scores.get(best, 0)
+        rows.append([str(run["id"]), when, run["split"], best, f"{score:.4f}"])
+    notes = [f"`tagfield results` lists all {len(outlines):,}."] * (len(outlines) > MOST_LISTED)
+    header = ["No.", "Time (UTC)", "Split", "Best", metric.upper()]
+    return Table("The latest evaluations", header, rows, notes)

@@ -1,0 +1,47 @@
+"""What the sections of a report read, from one snapshot of the store."""
+
+from functools import cache
+
+from tagfield.config.build import TagSettings
+from tagfield.config.report import ReportSettings
+from tagfield.db.arrays import load_arrays
+from tagfield.db.database import Database
+from tagfield.db.overview import evaluation_outlines
+from tagfield.db.stages import finished_stages
+from tagfield.db.tallies import revisions, row_counts
+from tagfield.etl.corpus import Corpus
+from tagfield.etl.index import Index
+from tagfield.recommender.evaluation.tables import Json
+from tagfield.results import past_evaluation
+
+
+class Source:
+    def __init__(self, db: Database, settings: ReportSettings) -> None:
+        self.db, self.settings = db, settings
+        self.counts = row_counts(db)
+        self.stages = finished_stages(db)
+        self.corpus = self._corpus()  # at once, before a build can replace its files
+        self.summary = cache(lambda number: past_evaluation(db, number).summary)
+
+        self.outlines = evaluation_outlines(db)
+        last = settings.evaluation or (self.outlines[-1]["id"] if self.outlines else None)
+        self.shown: Json | None = self.summary(last) if last else None
+        self.outlines = [outline for outline in self.outlines if outline["id"] <= last]
+
+    def _corpus(self) -> Corpus | None:
+        tags, index = self.stages.get("tags"), self.stages.get("cooccurrence")
+        if not (tags and tags.is_usable):
+            return None
+        try:
+            # The index holds the same photos with the minimums applied, which saves seconds.
+            if index and (index.inputs, index.settings) == (tags.inputs, tags.settings):
+                return load_arrays(Index, index.folder).corpus
+            return load_arrays(Corpus, tags.folder).filtered(TagSettings.of(**tags.settings))
+        except (OSError, ValueError, EOFError):
+            return None
+
+    def warnings_about(self, stage: str, shown: str) -> list[str]:
+        record = self.stages.get(stage)
+        if record is None or record.inputs.items() <= revisions(self.db).items():
+            return []
+        return [f"The store has changed since {shown} were built. `tagfield build` renews them."]

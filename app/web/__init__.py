@@ -1,0 +1,1 @@
+"""A page for trying suggestions, and a JSON endpoint. It needs the `serve` extra."""

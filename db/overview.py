@@ -1,0 +1,88 @@
+"""What the report and the web page read from a store."""
+
+import json
+from typing import Any, NamedTuple
+
+from tagfield.db.database import Database
+
+_OUTLINED = ("queries", "users", "order", "lacks", "methods", "intervals")
+
+
+class InfluentialUser(NamedTuple):
+    user_id: str
+    name: str | None
+    potential: float
+    follows: int
+    followers: int
+    photos: int
+
+
+def users_by_hop(db: Database) -> dict[int | None, int]:
+    """None, which comes last, counts the users outside the crawl."""
+    return dict(db.execute("SELECT hop, count(*) FROM users GROUP BY hop ORDER BY hop NULLS LAST"))
+
+
+def count_groups(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM groups"))
+
+
+def contact_counts(db: Database) -> list[int]:
+    """How many people each user follows, for the users whose contacts were listed."""
+    rows = db.execute(
+        "SELECT (SELECT count(*) FROM contacts WHERE user_id = users.user_id) FROM users"
+        " WHERE contacts_state IN ('complete', 'capped')"
+    )
+    return [count for (count,) in rows]
+
+
+def influential_users(db: Database, top: int) -> list[InfluentialUser]:
+    rows = db.execute(
+        """
+        WITH best AS (SELECT * FROM influence ORDER BY rank LIMIT ?),
+        followed AS (
+            SELECT contact_id AS user_id, count(*) AS followers FROM contacts
+            WHERE contact_id IN (SELECT user_id FROM best) GROUP BY 1
+        )
+        SELECT user_id, name, potential,
+            (SELECT count(*) FROM contacts WHERE user_id = best.user_id),
+            ifnull(followers, 0),
+            (SELECT count(*) FROM photos WHERE user_id = best.user_id)
+        FROM best LEFT JOIN users USING (user_id) LEFT JOIN followed USING (user_id) ORDER BY rank
+        """,
+        (top,),
+    )
+    return list(map(InfluentialUser._make, rows))
+
+
+def contacts_among(db: Database, user_ids: list[str]) -> list[tuple[str, str]]:
+    return db.execute(
+        "SELECT user_id, contact_id FROM contacts WHERE user_id != contact_id"
+        " AND user_id IN (SELECT value FROM json_each(:ids))"
+        " AND contact_id IN (SELECT value FROM json_each(:ids))",
+        {"ids": json.dumps(user_ids)},
+    ).fetchall()
+
+
+def display_names(db: Database) -> tuple[dict[str, str], dict[str, str]]:
+    """The names of users and of groups, by id, where they have one."""
+    users = dict(db.execute("SELECT user_id, name FROM users WHERE name != ''"))
+    return users, dict(db.execute("SELECT group_id, name FROM groups WHERE name != ''"))
+
+
+def evaluation_outlines(db: Database) -> list[dict[str, Any]]:
+    """Every evaluation, oldest first, without its breakdowns and with only its presets' names.
+
+    Those are most of a summary, and a scheduled store holds hundreds of summaries.
+    """
+    paths = ", ".join(f"'$.{key}'" for key in _OUTLINED)
+    rows = db.execute(
+        f"SELECT id, created, split, settings, json_extract(summary, {paths}),"
+        " (SELECT json_group_array(key) FROM json_each(summary, '$.presets'))"
+        " FROM evaluations ORDER BY id"
+    )
+    return [
+        dict(zip(_OUTLINED, json.loads(outline), strict=True))
+        | {"id": number, "created": created, "split": split}
+        | {"settings": json.loads(settings), "presets": json.loads(presets)}
+        for number, created, split, settings, outline, presets in rows
+    ]
