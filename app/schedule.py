@@ -35,6 +35,7 @@ class Schedule:
     def __init__(self, db: Database, plan: Plan, reporter: Reporter) -> None:
         self._db, self._plan, self._reporter = db, plan, reporter
         self._stopping = False
+        self._owed = 0.0  # seconds for which other jobs have kept a crawl waiting
         # An ordered set. A job stays in it while it runs, so its trigger then adds nothing.
         self._queue: dict[str, None] = {}
         self._clock = BackgroundScheduler(
@@ -103,12 +104,14 @@ class Schedule:
         return [job for job in queue if job == "crawl" or job not in CRAWLS or "crawl" not in queue]
 
     def _take_turn(self, job: str) -> None:
-        outcome = "failed"
+        outcome, started = "failed", time.monotonic()
         try:
             outcome = self._run_and_record(job)
         except (sqlite3.Error, OSError) as error:  # a full disk may have room again next time
             self._reporter.note(f"{job}: failed, and is missing from the history: {error}")
         del self._queue[job]
+        held_up_a_crawl = job not in CRAWLS and CRAWLS.intersection(self._waiting())
+        self._owed = self._owed + time.monotonic() - started if held_up_a_crawl else 0
         if outcome == "paused":
             self._queue[job] = None
 
@@ -151,9 +154,10 @@ class Schedule:
         return "failed", child.failure
 
     def _must_give_way(self, job: str, seconds: float) -> bool:
-        """Only a crawl can stop and go on without losing its work."""
+        """Only a crawl can go on where it stopped. It keeps at least half of the time."""
+        turn = self._plan.settings.turn
         return job in CRAWLS and any(
-            seconds >= self._plan.settings.turn * (TURNS_BETWEEN_CRAWLS if other in CRAWLS else 1)
+            seconds >= (TURNS_BETWEEN_CRAWLS * turn if other in CRAWLS else max(turn, self._owed))
             for other in self._waiting()
             if other != job
         )

@@ -8,6 +8,12 @@ from tagfield.db.bulk import insert_columns
 from tagfield.db.database import Database
 
 
+def prepare_for_bulk(db: Database) -> None:
+    """Keep the indexes and each statement's undo log in memory, for this connection's life."""
+    db.execute("PRAGMA cache_size = -1048576")
+    db.execute("PRAGMA temp_store = MEMORY")
+
+
 def add_users(db: Database, ids: Any, names: Any, hops: Any, gone: Any, listed: Any) -> None:
     contacts, others = (np.where(known, "complete", "not fetched") for known in (listed, ~gone))
     insert_columns(

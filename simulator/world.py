@@ -45,6 +45,7 @@ def write_world(db: Database, settings: WorldSettings, reporter: Reporter = SILE
     if any(row_counts(db).values()):
         raise StoreError(f"{db.path} already holds data; give the world a new store")
     reporter.progress(TASK, 0, settings.photos)
+    tables.prepare_for_bulk(db)
     people = make_people(settings)
     groups = make_groups(settings, people)
     user_ids = _flickr_ids(settings.users, 10_000_000)

@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 import threading
@@ -9,7 +8,6 @@ from contextlib import contextmanager
 import pytest
 from upkeep import crawl_settings, small_world, use_a_key, wait_for
 
-import tagfield
 from tagfield import child
 from tagfield.config.errors import StoreError
 from tagfield.config.reporter import SILENT
@@ -138,6 +136,19 @@ def test_a_long_refresh_gives_way_and_goes_on(bench):
     assert runs.recent_runs(bench.db, 2)[1]["pauses"] == 1
 
 
+def test_frequent_builds_do_not_starve_a_refresh(bench):
+    bench.miss(refresh="1d")
+    bench.touch("hold-refresh")
+    bench.touch("hold-build")
+    with bench.running('refresh = "1d"\nbuild = "0.05s"\nturn = "0.01s"'):
+        wait_for(lambda: "start build" in bench.log())
+        time.sleep(1)
+        released = time.monotonic()
+        (bench.folder / "hold-build").unlink()
+        wait_for(lambda: bench.log().count("start build") > 1)
+        assert time.monotonic() - released > 1
+
+
 def test_a_long_build_is_never_cut_short(bench):
     bench.miss(build="1d", evaluate="1d")
     bench.touch("hold-build")
@@ -203,30 +214,43 @@ def test_the_examples_are_valid(cli, tmp_path):
     assert "tagfield schedule" in cli("schedule", "--example", "tagfield.service").stdout
 
 
-def test_real_jobs_from_a_new_store_to_sigterm(tmp_path, monkeypatch):
-    """The first crawl pauses for a build yet keeps to its calls, and a refresh follows."""
+def run_until(path, config, line_start):
+    """Run the real command, and send it SIGTERM at that line."""
+    path.with_name("config.toml").write_text(config)
+    command = [*child.COMMAND, "schedule", path, "--config", path.with_name("config.toml")]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            next(line for line in process.stderr if line.startswith(line_start))
+        finally:
+            process.terminate()
+        assert process.wait(40) == 0
+    with Database(path) as db:
+        assert not status(db)["schedule"]["running"] and not status(db)["crawl"]["running"]
+        return runs.recent_runs(db, 100)[::-1]
+
+
+def crawl_table(simulator, **changes):
+    settings = crawl_settings(simulator, **changes)
+    return "\n".join(["[crawl]", *(f"{key} = {json.dumps(settings[key])}" for key in settings), ""])
+
+
+def test_a_new_store_is_crawled_first(tmp_path, monkeypatch):
     use_a_key(monkeypatch)
-    path, config = tmp_path / "new.db", tmp_path / "config.toml"
     with Simulator(small_world(tmp_path / "world.db")) as simulator:
-        crawl = crawl_settings(
-            simulator, max_calls=30, calls_per_hour=36_000, full=True, refresh=True
-        )
-        config.write_text(
-            '[schedule]\nrefresh = "1s"\nbuild = "1s"\nturn = "2s"\n[build]\nonly = "tags"\n'
-            + "\n".join(["[crawl]", *(f"{key} = {json.dumps(crawl[key])}" for key in crawl)])
-        )
-        command = [*child.COMMAND, "schedule", path, "--config", config]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                next(line for line in process.stderr if line.startswith("refresh: started"))
-                process.send_signal(signal.SIGTERM)
-                assert process.wait(40) == 0
-            finally:
-                process.terminate()
-    with tagfield.open(path) as store:
-        now, history = store.status(), runs.recent_runs(store.db, 100)
-    first, last = history[-1], history[0]
-    assert (first["job"], first["outcome"], first["calls"]) == ("crawl", "done", 30)
-    assert first["pauses"] and (last["job"], last["outcome"]) == ("refresh", "stopped")
-    assert {run["outcome"] for run in history if run["job"] == "build"} == {"done"}
-    assert now["photos"] and not now["schedule"]["running"] and not now["crawl"]["running"]
+        config = crawl_table(simulator, refresh=True, full=True) + '[schedule]\nrefresh = "1s"'
+        crawl, refresh = run_until(tmp_path / "new.db", config, "refresh: done")[:2]
+    assert (crawl["job"], crawl["outcome"], refresh["outcome"]) == ("crawl", "done", "done")
+    assert crawl["calls"] >= refresh["calls"] > 50
+
+
+def test_a_real_crawl_pauses_yet_keeps_to_its_calls(tmp_path, db, monkeypatch):
+    use_a_key(monkeypatch)
+    Bench(db).miss(refresh="1d", evaluate="1d")
+    with Simulator(small_world(tmp_path / "world.db")) as simulator:
+        config = crawl_table(simulator, max_calls=25, calls_per_hour=36_000)
+        config += '[schedule]\nrefresh = "1d"\nevaluate = "1d"\nturn = "2s"\n'
+        config += '[evaluate]\nmethod = "no-such-method"'
+        crawl, evaluate, refresh = run_until(db.path, config, "refresh: started")
+    assert (crawl["outcome"], crawl["pauses"], crawl["calls"]) == ("done", 1, 25)
+    assert evaluate["outcome"] == "failed" and "no-such-method" in evaluate["error"]
+    assert refresh["outcome"] == "stopped"
