@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -80,9 +80,9 @@ def _masses(graph: nx.Graph, mass: Mass) -> Array | None:
             return None
         mass = {node: data[mass] for node, data in graph.nodes(data=True) if mass in data}
     try:
-        # A pandas Series goes by its labels, as a mapping does.
-        by_node = dict(mass.items()) if hasattr(mass, "items") else None
-        masses = np.fromiter(mass if by_node is None else map(by_node.__getitem__, graph), float)
+        if hasattr(mass, "keys"):  # a pandas Series has keys too
+            mass = map(dict(cast(Any, mass)).__getitem__, graph)
+        masses = np.fromiter(mass, float)
     except KeyError as missing:
         raise SettingsError(f"mass: node {missing} has none; give every node a mass") from None
     except (TypeError, ValueError) as error:

@@ -1,13 +1,10 @@
 """Settings of the topological potential."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from tagfield.config.settings import Settings
-
-USUAL_PATH_LENGTH = 3
-LONGEST_PATH = 64
 
 
 def _none_to_search(sigma: Any) -> Any:
@@ -24,7 +21,7 @@ class InfluenceSettings(Settings):
     path_length: int | None = Field(
         default=None,
         ge=0,
-        description="The longest path that counts: by default 3, or for hops 0, which is no limit.",
+        description="The longest path that counts, or 0 for any.  [default: 3; for hops, 0]",
     )
     directed: bool = Field(
         default=False, description="Let potential flow only from a follower to the followed."
@@ -37,19 +34,3 @@ class InfluenceSettings(Settings):
         gt=0,
         description="A fixed σ, or 'search' (the default) for the σ of least entropy.",
     )
-
-    @property
-    def longest_path(self) -> int:
-        """`path_length` with its default filled in. 0 is no limit."""
-        if self.path_length is None:
-            return USUAL_PATH_LENGTH if self.distance == "paths" else 0
-        return self.path_length
-
-    @model_validator(mode="after")
-    def _paths_have_a_limit(self) -> Self:
-        if self.distance == "paths" and not 1 <= self.longest_path <= LONGEST_PATH:
-            raise ValueError(
-                f"parallel paths need a path length from 1 to {LONGEST_PATH}; "
-                "for no limit, set the distance to hops"
-            )
-        return self

@@ -21,7 +21,7 @@ class PotentialField:
     graph: TwinGraph
     kernel: str
     distance: str
-    path_length: int  # 0 is no limit
+    path_length: int
     sigma: float
 
     def distances(self, node: int, others: Array) -> Array:

@@ -1,6 +1,6 @@
 """Breadth-first search from 64 classes at once, one in each bit of a word."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,100 +10,100 @@ from tagfield.recommender.potential.reach import Reach
 from tagfield.recommender.potential.twins import TwinGraph
 
 RUN = 64
+STEPS_TO_WEIGH = 8  # a class, counted as so many edges
+STEPS_A_HOP = 1000
 
 
-def hop_reach(graph: TwinGraph, length: int, run: range, weights: Array) -> Reach:
-    """The weight that lies at each number of hops from each class of `run`."""
-    twin_keys, rings = np.zeros(len(run)), []
-    for classes, words in _rings(graph, length, run, twin_keys):
-        rings.append(np.zeros(RUN))
-        _weigh(classes, words, weights, np.zeros((8, 256)), rings[-1])
-    by_hop = np.reshape(rings, (-1, RUN)).T
-    rows, hops = np.nonzero(by_hop)
-    return Reach(rows.astype(np.int32), hops + 1.0, by_hop[rows, hops], twin_keys)
+class Outcome(NamedTuple):
+    reach: Reach
+    hops: Array  # when each class was last met, which is its distance if the run is one class
+    steps: int
+
+
+def search(graph: TwinGraph, length: int, run: range, weights: Array) -> Outcome:
+    """The weight that lies at each number of hops, up to `length`, from each class of `run`."""
+    length = min(length, len(graph))
+    found, hops = Reach.with_room(len(run) * length, run), np.zeros(len(graph))
+    edges = graph.neighbours.offsets, graph.neighbours.values.view(np.uint32)
+    words, classes = np.zeros((3, len(graph)), np.int64), np.empty((2, len(graph) + 1), np.uint32)
+    size, steps = _search(edges, run.start, length, weights, words, classes, hops, found)
+    return Outcome(found.first(size), hops, steps)
 
 
 def hop_counts(graph: TwinGraph, length: int, source: int, others: Array) -> Array:
     """Hops from a member of each class in `others` to a different member of `source`, or 0."""
-    row = np.zeros(len(graph))
-    rings = _rings(graph, length, range(source, source + 1), row[source : source + 1])
-    for hop, (classes, _) in enumerate(rings, 1):
-        row[classes] = hop
-    return row[others]
+    return search(graph, length, range(source, source + 1), np.zeros(len(graph))).hops[others]
 
 
 def likely_steps(graph: TwinGraph, length: int) -> float:
     """The edges that all searches follow, judged from a few runs spread over the graph."""
-    runs, degrees = graph.runs(RUN), graph.neighbours.lengths
+    runs, weights = graph.runs(RUN), np.zeros(len(graph))
     sample = runs[:: len(runs) // 8 + 1]
-    steps = sum(
-        (degrees[classes] + 8).sum()
-        for run in sample
-        for classes, _ in _rings(graph, length, run, np.zeros(len(run)))
-    )
-    return float(steps) * len(runs) / len(sample)
-
-
-def _rings(
-    graph: TwinGraph, length: int, run: range, twin_keys: Array
-) -> Iterator[tuple[Array, Array]]:
-    """Hop after hop: the classes met, and for each a word of the searches that are new to it."""
-    seen, arriving = np.zeros((2, len(graph)), np.uint64)
-    classes = np.arange(run.start, run.stop, dtype=np.uint32)
-    words = np.uint64(1) << np.arange(len(run), dtype=np.uint64)
-    edges = graph.neighbours.offsets, graph.neighbours.values.view(np.uint32)
-    for hop in range(1, (length or len(graph)) + 1):
-        met, new = np.empty(len(graph) + 1, np.uint32), np.empty(len(graph), np.uint64)
-        count = _advance(edges, classes, words, seen, arriving, met, new, run.start, twin_keys, hop)
-        if not count:
-            return
-        classes, words = met[:count], new[:count]
-        yield classes, words
+    return len(runs) * float(np.mean([search(graph, length, run, weights).steps for run in sample]))
 
 
 @kernel
-def _advance(
+def _search(
     edges: tuple[Array, ...],
-    classes: Array,
-    words: Array,
-    seen: Array,
-    arriving: Array,
-    met: Array,
-    new: Array,
     first: int,
-    twin_keys: Array,
-    hop: int,
-) -> int:
+    length: int,
+    weights: Array,
+    words: Array,
+    classes: Array,
+    hops: Array,
+    found: Reach,
+) -> tuple[int, int]:
+    """Fill `hops` and `found`. Returns the size of `found`, and the steps taken."""
     offsets, neighbours = edges
-    touched = count = 0
-    for i in range(len(classes)):
-        word = words[i]
-        for step in neighbours[offsets[classes[i]] : offsets[classes[i] + 1]]:
-            met[touched] = step
-            touched += arriving[step] == 0
-            arriving[step] |= word
-    for step in met[:touched]:
-        word, arriving[step] = arriving[step] & ~seen[step], 0
-        seen[step] |= word
-        if 0 <= step - first < len(twin_keys):  # a search that comes home has met the twins
-            own = np.uint64(1) << np.uint64(step - first)
-            if word & own:
-                twin_keys[step - first] = hop
-                word ^= own
-        met[count], new[count] = step, word
-        count += word != 0
-    return count
+    seen, arriving, leaving = words[0], words[1], words[2]
+    frontier, met, by_byte = classes[0], classes[1], np.zeros((8, 256))
+    count = searches = len(found.twin_keys)
+    for bit in range(searches):
+        frontier[bit], leaving[bit] = first + bit, 1 << bit
+    size = steps = 0
+    for hop in range(1, length + 1):
+        met_count = 0
+        for i in range(count):
+            word, start, stop = leaving[i], offsets[frontier[i]], offsets[frontier[i] + 1]
+            steps += stop - start + STEPS_TO_WEIGH
+            for step in neighbours[start:stop]:
+                met[met_count] = step
+                met_count += arriving[step] == 0
+                arriving[step] |= word
+        count = 0
+        for step in met[:met_count]:
+            word, arriving[step] = arriving[step] & ~seen[step], 0
+            if not word:
+                continue
+            seen[step] |= word
+            hops[step], own = hop, step - first
+            if 0 <= own < searches and word >> own & 1:  # a search that comes home meets its twins
+                found.twin_keys[own] = hop
+                word ^= 1 << own
+            for place in range(8):  # eight additions serve 64 searches
+                by_byte[place, word >> 8 * place & 255] += weights[step]
+            frontier[count], leaving[count] = step, word
+            count += word != 0
+        if not count:
+            break
+        size = _record(by_byte, hop, found, size)
+        steps += STEPS_A_HOP
+    return size, steps
 
 
 @kernel
-def _weigh(classes: Array, words: Array, weights: Array, by_byte: Array, by_bit: Array) -> None:
-    """Sum the weights for each bit, by way of a table that takes eight bits at a time."""
-    for i in range(len(classes)):
-        word, weight = np.int64(words[i]), weights[classes[i]]
-        for place in range(8):
-            by_byte[place, word >> 8 * place & 255] += weight
+def _record(by_byte: Array, hop: int, found: Reach, size: int) -> int:
+    """Turn the weights of each value of each byte into those of each bit, and clear them."""
+    rows, keys, weights, _ = found
     for place in range(8):
-        for byte in range(256):
-            if by_byte[place, byte]:
-                for bit in range(8):
-                    by_bit[8 * place + bit] += by_byte[place, byte] * (byte >> bit & 1)
+        for bit in range(7, -1, -1):
+            # The upper half has this bit set. Folded onto the lower, it leaves one bit fewer.
+            half, weight = 1 << bit, 0.0
+            for value in range(half):
+                weight += by_byte[place, half + value]
+                by_byte[place, value] += by_byte[place, half + value]
+                by_byte[place, half + value] = 0
+            if weight:
+                rows[size], keys[size], weights[size] = 8 * place + bit, hop, weight
+                size += 1
+    return size

@@ -1,4 +1,4 @@
-"""The sweep for the default distance on a small-world graph, where nearly every pair is in reach."""
+"""The sweep for the default distance on a small world, where nearly every pair is in reach."""
 
 from threading import Lock
 
@@ -66,7 +66,7 @@ class LaneSweep:
             if not strength(np.array([self._greatest_key(first)])).any():
                 return sums  # at a small σ, the Gaussian of all these pairs underflows to 0
             block, room = self._block(first, twin_keys), STRIPE * LANES
-            rare = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+            rare = tuple(np.empty(room, kind) for kind in ("int64", "int64", "float64"))
             for start, stop in self._stripes(first):
                 count = lanes.sum_rows(block, start, stop, masses, table, sums, rare)
                 rows, columns, keys = (values[:count] for values in rare)

@@ -105,7 +105,7 @@ def tally_rows(
 
 def tabulated_keys() -> Array:
     """C at place p2 × TABLE_P3 + p3."""
-    return np.add.outer(C2 * np.arange(TABLE_P2), C3 * np.arange(TABLE_P3)).ravel()
+    return np.ravel(np.add.outer(C2 * np.arange(TABLE_P2), C3 * np.arange(TABLE_P3)))
 
 
 @kernel

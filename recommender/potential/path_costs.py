@@ -6,7 +6,8 @@ from tagfield.db.arrays import Array
 from tagfield.recommender.potential.paths import BULK_STEPS
 from tagfield.recommender.potential.twins import TwinGraph
 
-SAMPLE = 16
+STEPS_A_CLASS = 12  # meeting a class costs as much as following so many edges
+SAMPLE = 8
 PROBES = 1000
 
 
@@ -25,9 +26,8 @@ def likely_steps(graph: TwinGraph, length: int) -> float:
     """The edges that all searches follow, by Knuth's estimate: descend at random, and multiply."""
     random, total = np.random.default_rng(0), 0.0
     bulk = most_steps(graph, min(length, BULK_STEPS))
-    if length >= BULK_STEPS:  # the bound is loose, so scale it by a sample
-        sample = random.choice(len(graph), SAMPLE, p=bulk / bulk.sum())
-        bulk *= np.mean([_bulk_steps(graph, start) / bulk[start] for start in sample])
+    sample = random.choice(len(graph), SAMPLE, p=bulk / bulk.sum())  # to tighten that bound
+    bulk *= np.mean([_bulk_steps(graph, length, start) / bulk[start] for start in sample])
     if length <= BULK_STEPS:
         return float(bulk.sum())
     free = graph.sizes.copy()
@@ -50,7 +50,10 @@ def likely_steps(graph: TwinGraph, length: int) -> float:
     return float(total / PROBES)
 
 
-def _bulk_steps(graph: TwinGraph, start: int) -> int:
-    second = graph.neighbours.take(graph.neighbours[start]).values
-    third = graph.neighbours.lengths[np.flatnonzero(np.bincount(second))]
-    return len(graph.neighbours[start]) + len(second) + int(third.sum())
+def _bulk_steps(graph: TwinGraph, length: int, start: int) -> int:
+    frontier, steps = np.array([start]), 0
+    for _ in range(min(length, BULK_STEPS)):
+        ends = graph.neighbours.take(frontier).values
+        frontier = np.flatnonzero(np.bincount(ends))
+        steps += len(ends) + STEPS_A_CLASS * len(frontier)
+    return steps

@@ -35,9 +35,9 @@ class Workspace(NamedTuple):
 
 def path_reach(graph: TwinGraph, length: int, run: range, weights: Array, room: int) -> Reach:
     """`room` bounds the number of classes reached, summed over `run`."""
-    found = Reach(np.empty(room, np.int32), np.empty(room), np.empty(room), np.zeros(len(run)))
+    found = Reach.with_room(room, run)
     size = _collect(_workspace(graph, length), run.start, weights, found, np.zeros(SLOTS, np.int64))
-    return Reach(found.rows[:size], found.keys[:size], found.weights[:size], found.twin_keys)
+    return found.first(size)
 
 
 def conductances(graph: TwinGraph, length: int, source: int, others: Array) -> Array:
@@ -75,7 +75,7 @@ def _collect(space: Workspace, first: int, weights: Array, found: Reach, slots: 
             if target == source:
                 twin_keys[row] = key
                 continue
-            slot = int(key * 1009) & SLOTS - 1
+            slot = int(min(key, 1e15) * 1009) & SLOTS - 1
             if not (start <= slots[slot] < size and keys[slots[slot]] == key):
                 slots[slot] = size
                 rows[size], keys[size], found_weights[size] = row, key, 0

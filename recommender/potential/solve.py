@@ -18,6 +18,9 @@ from tagfield.recommender.potential.search import Search, bracket, least_entropy
 from tagfield.recommender.potential.sweeps import Progress, Sweep, hop_sweep, path_sweep
 from tagfield.recommender.potential.twins import TwinGraph, merge_twins
 
+USUAL_PATH_LENGTH = 3
+LONGEST_PATH = 64  # a much longer path's conductance is too small for the tally
+SECONDS_BEFORE_LANES = 1  # a smaller graph is done before their kernels would be compiled
 SECONDS_WORTH_A_NOTE = 10
 HOPELESS_SECONDS = 24 * 3600  # on one core
 
@@ -55,7 +58,8 @@ def solve(
             raise DataError("every user with a contact has a mass of 0; use equal masses")
 
     graph = merge_twins(len(user_keys), node_of[followers], node_of[followed], settings.directed)
-    sweep = choose_sweep(graph, settings)
+    length = _path_length(settings, len(user_keys))
+    sweep = choose_sweep(graph, settings, length)
     _announce(sweep.seconds * (1 + (settings.sigma is None) + (masses is not None)), reporter)
     job = _Job(graph, sweep, settings, reporter)
     search = job.search() if settings.sigma is None else Search(settings.sigma, False, [])
@@ -68,7 +72,7 @@ def solve(
         graph,
         settings.kernel,
         settings.distance,
-        settings.longest_path,
+        length,
         search.sigma,
     )
     links = int(np.sum(graph.sizes * graph.around(graph.sizes)))
@@ -76,12 +80,24 @@ def solve(
     return Solution(field, entropy(equal, np.ones(len(equal))), search, edges)
 
 
-def choose_sweep(graph: TwinGraph, settings: InfluenceSettings) -> Sweep:
+def _path_length(settings: InfluenceSettings, user_count: int) -> int:
+    wanted = settings.path_length
+    if wanted is None and settings.distance == "paths":
+        wanted = USUAL_PATH_LENGTH
+    length = min(wanted or user_count, user_count - 1)
+    if settings.distance == "paths" and length > LONGEST_PATH:
+        raise SettingsError(
+            f"parallel paths are counted up to {LONGEST_PATH} steps; "
+            "set a shorter path length, or the distance to hops"
+        )
+    return length
+
+
+def choose_sweep(graph: TwinGraph, settings: InfluenceSettings, length: int) -> Sweep:
     if settings.distance == "hops":
-        return hop_sweep(graph, settings.longest_path)
-    sweep = path_sweep(graph, settings.longest_path)
-    # A small graph is done before the lane kernels would be compiled.
-    if settings.longest_path == 3 and not settings.directed and sweep.seconds > 1:
+        return hop_sweep(graph, length)
+    sweep = path_sweep(graph, length)
+    if length == 3 and not settings.directed and sweep.seconds > SECONDS_BEFORE_LANES:
         lanes = LaneSweep(graph)
         return lanes if lanes.seconds < sweep.seconds else sweep
     return sweep

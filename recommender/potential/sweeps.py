@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -15,8 +14,7 @@ from tagfield.recommender.potential.tally import Cells, Tally, TallyRows
 from tagfield.recommender.potential.twins import TwinGraph
 
 STEPS_A_RUN = 4e6
-SECONDS_A_PATH_STEP = 2.5e-9
-SECONDS_A_HOP_STEP = 2e-9
+SECONDS_A_STEP = 1.6e-9
 
 Part = TypeVar("Part")
 Strength = Callable[[Array], Array]  # from keys to pairwise potentials
@@ -78,18 +76,20 @@ def path_sweep(graph: TwinGraph, length: int) -> RowSweep:
         return paths.path_reach(graph, length, run, weights, room[run.start : run.stop].sum())
 
     costs = np.add.reduceat(steps + 1, [start for start, _ in spans])
-    seconds = path_costs.likely_steps(graph, length) * SECONDS_A_PATH_STEP
+    seconds = path_costs.likely_steps(graph, length) * SECONDS_A_STEP
     return RowSweep(graph, reach, [range(*span) for span in spans], costs, seconds)
 
 
 def hop_sweep(graph: TwinGraph, length: int) -> RowSweep:
-    runs, seconds = graph.runs(hops.RUN), hops.likely_steps(graph, length) * SECONDS_A_HOP_STEP
-    return RowSweep(
-        graph, partial(hops.hop_reach, graph, length), runs, np.ones(len(runs)), seconds
-    )
+    def reach(run: range, weights: Array) -> Reach:
+        return hops.search(graph, length, run, weights).reach
+
+    runs, seconds = graph.runs(hops.RUN), hops.likely_steps(graph, length) * SECONDS_A_STEP
+    return RowSweep(graph, reach, runs, np.ones(len(runs)), seconds)
 
 
 def reporting(parts: Iterator[Part], costs: Array, progress: Progress) -> Iterator[Part]:
+    """Pass `parts` on, telling `progress` what share of their `costs` is done."""
     done = np.cumsum(costs)
     for part, share in zip(parts, (done / done[-1]).tolist(), strict=True):
         progress(share)
