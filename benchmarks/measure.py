@@ -59,5 +59,12 @@ def command(*arguments):
 
 def print_table(title, rows):
     """Print a list of dicts as Markdown."""
-    table = tabulate(rows, headers="keys", tablefmt="github", floatfmt=".3g", intfmt=",")
+
+    def text(value):
+        if isinstance(value, float):
+            return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+        return f"{value:,}" if isinstance(value, int) else value
+
+    texts = [{name: text(value) for name, value in row.items()} for row in rows]
+    table = tabulate(texts, headers="keys", tablefmt="github", disable_numparse=True)
     print(f"\n### {title}\n\n{table}", flush=True)
