@@ -18,7 +18,7 @@ from tagfield.db.stages import finished_stages
 from tagfield.db.tables import read_table
 from tagfield.db.tallies import revisions, row_counts
 from tagfield.etl.files.export_folder import DATA_SHEET, ExportFolder, export_folder
-from tagfield.etl.files.sorting import Sorter
+from tagfield.etl.files.sorting import Sorter, one_ahead
 from tagfield.etl.files.writers import write_csv, write_graphml, write_parquet
 from tagfield.etl.pseudonyms import ID_COLUMNS, Pseudonyms
 from tagfield.etl.tables import presented
@@ -95,7 +95,7 @@ class Exporter:
     def write_graph(self) -> None:
         from tagfield.etl.graph import GRAPH_TABLES, graph_of
 
-        tables = [pa.concat_tables(self._shareable(read_table(self.db, n))) for n in GRAPH_TABLES]
+        tables = [pa.concat_tables(self._prepared(n, read_table(self.db, n))) for n in GRAPH_TABLES]
         graph = graph_of(*tables, directed=True)
         write_graphml(self.folder.path("contacts.graphml"), graph)
         self.folder.written["contacts.graphml"] = graph.number_of_edges()
@@ -108,7 +108,7 @@ class Exporter:
 
         def counted() -> Iterator[pa.Table]:
             rows = 0
-            for batch in self._shareable(batches):
+            for batch in self._prepared(name, batches):
                 yield batch
                 self.sheet.observe(name, batch)
                 self.folder.written[file] = rows = rows + len(batch)
@@ -118,23 +118,27 @@ class Exporter:
         write(self.folder.path(file), counted())
         self.reporter.progress(task, 1, 1)
 
-    def _shareable(self, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        if not self.pseudonyms:
-            yield from batches
-            return
-        batches = map(self.pseudonyms.of_table, batches)
+    def _prepared(self, name: str, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        """With pseudonyms if wanted, and in the order of the ids that are shown.
+
+        Photos come in the order of their arrival. Keyed rows come in the order of their real ids,
+        which would give those ids away.
+        """
+        if self.pseudonyms:
+            batches = map(self.pseudonyms.of_table, batches)
         first = next(batches)
-        ids = [name for name in first.column_names if name in ID_COLUMNS or name == "split"]
-        if not ids:
+        ids = [column for column in first.column_names if column in (*ID_COLUMNS, "split")]
+        if not (ids and (self.pseudonyms or name == "photos")):
             yield from chain([first], batches)
             return
         yield first[:0]
-        # Left in the order of their real ids, rows would give those ids away.
         with Sorter("key", self.folder.draft) as sorter:
             for batch in chain([first], batches):
                 key = pc.binary_join_element_wise(*batch.select(ids).columns, "\t")
                 sorter.add(batch.append_column("key", key))
-            yield from (batch.drop_columns("key") for batch in sorter)
+                self.reporter.progress(f"sorting {name}", sorter.rows)
+            self.reporter.progress(f"sorting {name}", 1, 1)
+            yield from (batch.drop_columns("key") for batch in one_ahead(iter(sorter)))
 
     def _note_if_stale(self, stage: str) -> None:
         record = finished_stages(self.db).get(stage)

@@ -1,4 +1,4 @@
-"""Reading whole tables as Arrow batches, in an order that depends only on their content."""
+"""Reading whole tables as Arrow batches, in the order of their keys."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,37 +15,38 @@ _PRIVATE = ("salt", "forgotten")
 
 @dataclass(frozen=True)
 class _Large:
-    """A table that is worth reading quickly. Its first `key_width` columns are unique."""
+    """A table that is worth reading quickly."""
 
     source: str
-    texts: tuple[str, ...]
-    numbers: tuple[str, ...] = ()
-    key_width: int = 1
+    key: tuple[str, ...]  # unique, and the order of an index
+    rest: tuple[str, ...] = ()
     rows_a_batch: int = 100_000
 
 
 _LARGE = {
     "photos": _Large(
-        "photos", ("photo_id", "user_id", "title", "tags", "source"), ("id", "uploaded")
+        "photos", ("id",), ("photo_id", "user_id", "uploaded", "title", "tags", "source")
     ),
-    "contacts": _Large("contacts", ("user_id", "contact_id"), key_width=2),
-    "memberships": _Large("memberships", ("user_id", "group_id"), key_width=2),
-    "pools": _Large("pools", ("group_id", "photo_id"), ("added",), key_width=2),
+    "contacts": _Large("contacts", ("user_id", "contact_id")),
+    "memberships": _Large("memberships", ("user_id", "group_id")),
+    "pools": _Large("pools", ("group_id", "photo_id"), ("added",)),
+    "pools of stored photos": _Large(
+        "pools CROSS JOIN photos USING (photo_id)", ("group_id", "photo_id"), ("added", "id")
+    ),
     "users": _Large(
         "users",
-        ("user_id", "name", "contacts_state", "photos_state", "groups_state"),
-        ("hop", "gone"),
+        ("user_id",),
+        ("hop", "contacts_state", "photos_state", "groups_state", "gone", "name"),
     ),
     "tags": _Large("tags", ("tag",), ("photos", "users")),
-    "cooccurrence": _Large("cooccurrence_lists", ("tag", "others"), rows_a_batch=10_000),
+    "cooccurrence": _Large("cooccurrence_lists", ("tag",), ("others",), rows_a_batch=10_000),
     "photo_tags": _Large(
-        "photos CROSS JOIN photo_tag_lists AS list ON list.photo = photos.id",
+        "photo_tag_lists AS list CROSS JOIN photos ON photos.id = list.photo",
+        ("photo",),
         ("photo_id", "user_id", "list.tags"),
     ),
-    "pools of stored photos": _Large(
-        "pools CROSS JOIN photos USING (photo_id)", ("group_id", "photo_id"), ("added", "id"), 2
-    ),
 }
+_INTEGERS = ("id", "photo", "uploaded", "added", "hop", "gone", "photos", "users")
 
 
 def table_names(db: Database) -> list[str]:
@@ -66,31 +67,26 @@ def _read_large(db: Database, table: _Large) -> Iterator[pa.Table]:
 
     The bytes FF and FE never occur in UTF-8, so they can stand for a boundary and for NULL.
     """
-    columns = [*table.texts, *table.numbers]
+    columns = [*table.key, *table.rest]
     names = [column.rpartition(".")[2] for column in columns]
-    types = [pa.string()] * len(table.texts) + [pa.int64()] * len(table.numbers)
-    key = ", ".join(columns[: table.key_width])
+    schema = pa.schema({name: pa.int64() if name in _INTEGERS else pa.string() for name in names})
+    key, marks = ", ".join(table.key), ", ".join("?" * len(table.key))
     joined = (f"CAST(group_concat(ifnull({name}, x'fe'), x'ff') AS BLOB)" for name in names)
     sql = (
-        f"SELECT count(*), {', '.join(joined)}"
-        f" FROM (SELECT {', '.join(columns)} FROM {table.source}"
-        f" WHERE ({key}) > ({', '.join('?' * table.key_width)})"
-        f" ORDER BY {key} LIMIT {table.rows_a_batch})"
+        f"SELECT count(*), {', '.join(joined)} FROM (SELECT {', '.join(columns)}"
+        f" FROM {table.source} WHERE ({key}) > ({marks}) ORDER BY {key} LIMIT {table.rows_a_batch})"
     )
-    last = [""] * table.key_width
+    last = [-(2**63) if name in _INTEGERS else "" for name in table.key]
     while True:
         count, *blobs = db.execute(sql, last).fetchone()
         try:
-            arrays = [
-                _split(blob)[:count].cast(kind) for blob, kind in zip(blobs, types, strict=True)
-            ]
-            batch = pa.table(arrays, names)
+            batch = pa.table([_split(blob)[:count] for blob in blobs], names).cast(schema)
         except pa.ArrowInvalid as error:
             raise StoreError(f"cannot read {table.source}: {error}; mend that row") from None
         yield batch
         if count < table.rows_a_batch:
             return
-        last = [array[-1].as_py() for array in arrays[: table.key_width]]
+        last = [batch[name][-1].as_py() for name in table.key]
 
 
 def _split(blob: bytes | None) -> pa.Array:

@@ -73,7 +73,11 @@ def _items(json_lists: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
 
 def _photo_tags(batch: pa.Table) -> pa.Table:
     rows, tags = _items(batch["tags"])
-    return batch.drop_columns("tags").take(rows).append_column("tag", pc.ascii_trim(tags, '" '))
+    return (
+        batch.select(["photo_id", "user_id"])
+        .take(rows)
+        .append_column("tag", pc.ascii_trim(tags, '" '))
+    )
 
 
 def _cooccurrence(batch: pa.Table) -> pa.Table:
@@ -93,8 +97,5 @@ _PRESENTERS: dict[str, Callable[[pa.Table], pa.Table]] = {
     "photo_tags": _photo_tags,
     "cooccurrence": _cooccurrence,
     "pools": lambda batch: batch.select(FIELDS["pools"]),
-    "users": lambda batch: batch.select(
-        ["user_id", "hop", "contacts_state", "photos_state", "groups_state", "gone", "name"]
-    ),
     "influence": lambda batch: batch.select(["user_id", "potential", "rank"]),
 }

@@ -6,6 +6,7 @@ it notices a quote left open, and knows the line.
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,7 @@ import pyarrow.csv
 
 from tagfield.config.files import ImportSettings
 from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
-from tagfield.etl.files.rows import RawRows
+from tagfield.etl.files.rows import RawRows, excerpt
 from tagfield.etl.files.spreadsheets import unguard_formulas
 from tagfield.etl.files.text import LINE_LIMIT, Text
 
@@ -113,37 +114,45 @@ class _Parser:
         return bool(pc.match_substring_regex(whole, rf"\A(?:{field}[{end}])*{field}\z")[0].as_py())
 
     def parse_carefully(self, first: int, block: str) -> pa.Table:
-        width, last = len(self.layout.headers), self.text.line
-        # The last record may run on past the block.
+        texts = io.StringIO(block, newline="").readlines()
         reader = csv.reader(
-            chain(io.StringIO(block, newline=""), self.text),
+            chain(texts, self.text),  # the last record may run on past the block
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=True,
             strict=True,
         )
         records, lines = [], []
-        while (line := first + reader.line_num) <= last:
+        while (at := reader.line_num) < len(texts):
             try:
                 record = next(reader)
-            except csv.Error:
-                raise self.text.source.error(
-                    "a quotation mark is left open, or is followed by more text; "
-                    "mend it, or read such marks as text with --literal-quotes",
-                    line,
-                ) from None
-            if len(record) != width and not self._fits(record):
-                if not "".join(record).strip():
-                    continue
-                remedy = "mend the row" if len(record) < width else "quote the value that holds"
-                raise self.text.source.error(
-                    f"the row has {len(record)} fields and the header has {width}; {remedy}"
-                    + (f" {self.delimiter!r}" if len(record) > width else ""),
-                    line,
-                )
-            records.append(record)
-            lines.append(line)
+            except csv.Error as error:
+                record = self._split_plainly(texts[at])
+                is_one_line = reader.line_num == at + 1 and "expected after" in str(error)
+                if not (is_one_line and self._fits(record)):
+                    raise self.text.source.error(
+                        "a quotation mark is left open or out of place; "
+                        "mend it, or read such marks as text with --literal-quotes",
+                        first + at,
+                    ) from None
+            if len(record) == len(self.layout.headers) or self._fits(record):
+                records.append(record)
+                lines.append(first + at)
+            elif "".join(record).strip():
+                raise self.text.source.error(self._wrong_width(record), first + at)
         return self.table(list(zip(*records, strict=False)), lines)
+
+    def _split_plainly(self, line: str) -> list[str]:
+        """For a cell that only starts with a quotation, such as: "new york" sunset."""
+        return [re.sub(r'^"([^"]*)"$', r"\1", cell.strip()) for cell in line.split(self.delimiter)]
+
+    def _wrong_width(self, record: list[str]) -> str:
+        width = len(self.layout.headers)
+        if len(record) < width:
+            remedy = f"mend or remove {excerpt(self.delimiter.join(record))}"
+        else:
+            remedy = f"put quotation marks around the value that holds {self.delimiter!r}"
+        return f"the row has {len(record)} field(s) and the header has {width}; {remedy}"
 
     def _fits(self, record: list[str]) -> bool:
         """Whether the row and the header differ only by empty cells at the end."""

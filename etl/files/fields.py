@@ -146,7 +146,7 @@ def _ids(field: str, values: pa.Array, *, required: bool) -> pa.Array:
 
 
 def _tidy_titles(titles: pa.Array) -> pa.Array:
-    if holds(titles, b"\0\r"):
-        for untidy, tidy in (("\0", ""), ("\r\n", "\n"), ("\r", "\n")):
+    for untidy, tidy in (("\0", ""), ("\r\n", "\n"), ("\r", "\n"), ("\xa0", " ")):
+        if holds(titles, untidy.encode("latin-1")[:1]):
             titles = pc.replace_substring(titles, untidy, tidy)
     return pc.utf8_trim_whitespace(titles)

@@ -77,6 +77,11 @@ class Layout:
         return cls(kind, fields, {field: at for at, field in enumerate(fields)}, True)
 
     @property
+    def columns(self) -> dict[str, str]:
+        """The header of each field."""
+        return {field: self.headers[position] for field, position in self.positions.items()}
+
+    @property
     def ignored(self) -> list[str]:
         used = self.positions.values()
         return [name.strip() for at, name in enumerate(self.headers) if at not in used and name]
@@ -88,8 +93,7 @@ class Layout:
 
     @property
     def tag_header_is_singular(self) -> bool:
-        position = self.positions.get("tags")
-        return position is not None and plain(self.headers[position]) in ("tag", "keyword")
+        return plain(self.columns.get("tags", "")) in ("tag", "keyword")
 
 
 class HeaderProblem(Exception):

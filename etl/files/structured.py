@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.json
 
 from tagfield.config.files import ImportSettings
 from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
@@ -19,7 +20,18 @@ from tagfield.etl.files.text import Text
 ROWS_A_BATCH = 50_000
 
 # Numbers stay as they were written, so that a long id keeps its digits.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
+_DECODER = json.JSONDecoder(
+    parse_int=str,
+    parse_float=lambda text: text.removesuffix(".0"),
+    parse_constant=lambda name: None,
+)
+_ARROW_TYPES = {
+    str: pa.string(),
+    type(None): pa.string(),
+    int: pa.int64(),
+    bool: pa.bool_(),
+    list: pa.list_(pa.string()),
+}
 
 
 def parse_json(source: Source, text: str, line: int = 1) -> dict[str, Any]:
@@ -53,30 +65,53 @@ def read_json_lines(text: Text, settings: ImportSettings) -> Iterator[RawRows]:
     for first, block in text.blocks():
         if first == 1 and block.lstrip().startswith("["):
             raise source.error("this is a JSON array; write one object a line: jq -c '.[]'", 1)
-        # Objects need not have the same keys, nor all give their tags in the same way.
-        shapes: dict[Any, list[tuple[int, dict[str, Any]]]] = {}
-        for line, content in enumerate(io.StringIO(block, newline=None), first):
-            if content.isspace():
-                continue
-            record = parse_json(source, content.strip(), line)
-            shapes.setdefault(list in map(type, record.values()), []).append((line, record))
-        keys = {key: None for shape in shapes.values() for _, record in shape for key in record}
-        for shape in shapes.values():
-            layout = _layout(source, list(keys), settings, shape[0][0])
-            yield from _json_rows(source, layout, shape)
+        table = _uniform_objects(block)
+        if table is not None and len(table) == text.line - first + 1:
+            layout = _layout(source, table.column_names, settings, first)
+            yield _raw_rows(layout, table, first)
+        else:
+            yield from _varied_objects(source, first, block, settings)
+    if not text.line and source.was_named:
+        raise source.error("the file is empty; save or fetch it again")
 
 
-def _json_rows(
-    source: Source, layout: Layout, numbered: list[tuple[int, dict[str, Any]]]
+def _uniform_objects(block: str) -> pa.Table | None:
+    """Arrow reads a block quickly, if every object has the flat shape of the first."""
+    try:
+        example = json.loads(block.partition("\n")[0])
+        schema = pa.schema({key: _ARROW_TYPES[type(value)] for key, value in example.items()})
+        content = block.encode()
+        return pyarrow.json.read_json(
+            pa.py_buffer(content),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+    except (ValueError, KeyError, AttributeError, RecursionError):
+        return None
+
+
+def _varied_objects(
+    source: Source, first: int, block: str, settings: ImportSettings
 ) -> Iterator[RawRows]:
-    lines, records = zip(*numbered, strict=True)
-    columns = {"line": pa.array(lines, pa.int64())}
-    for field, position in layout.positions.items():
-        key = layout.headers[position]
-        values = [record.get(key) for record in records]
-        is_list = field.endswith("tags") and list in map(type, values)
-        columns[field] = _json_column(source, lines, values, is_list)
-    yield RawRows(layout, pa.table(columns))
+    """Objects need not have the same keys, nor all give their tags as a list."""
+    numbered = [
+        (line, parse_json(source, content.strip(), line))
+        for line, content in enumerate(io.StringIO(block, newline=None), first)
+        if not content.isspace()
+    ]
+    keys = list({key: None for _, record in numbered for key in record})
+    for has_list in (True, False):
+        if alike := [
+            pair for pair in numbered if (list in map(type, pair[1].values())) == has_list
+        ]:
+            lines, records = zip(*alike, strict=True)
+            layout = _layout(source, keys, settings, lines[0])
+            columns = {"line": pa.array(lines, pa.int64())}
+            for field, header in layout.columns.items():
+                values = [record.get(header) for record in records]
+                is_list = field.endswith("tags") and list in map(type, values)
+                columns[field] = _json_column(source, lines, values, is_list)
+            yield RawRows(layout, pa.table(columns))
 
 
 def _json_column(source: Source, lines: Any, values: list[Any], is_list: bool) -> pa.Array:
@@ -114,18 +149,20 @@ def read_parquet(source: Source, settings: ImportSettings) -> Iterator[RawRows]:
 
 def _parquet_rows(source: Source, file: Any, settings: ImportSettings) -> Iterator[RawRows]:
     layout = _layout(source, file.schema_arrow.names, settings)
-    headers = {field: layout.headers[position] for field, position in layout.positions.items()}
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     source.check_unpacked(sum(group.total_byte_size for group in groups), source.size)
     rows = unpacked = 0
-    wanted = list(dict.fromkeys(headers.values()))
+    wanted = list(set(layout.columns.values()))
     for batch in file.iter_batches(ROWS_A_BATCH, columns=wanted, use_threads=False):
-        columns = {field: batch[header] for field, header in headers.items()}
-        lines = np.arange(len(batch)) + rows + 1
-        rows, unpacked = rows + len(batch), unpacked + batch.nbytes
-        source.check_unpacked(unpacked, source.size)
+        source.check_unpacked(unpacked := unpacked + batch.nbytes, source.size)
+        yield _raw_rows(layout, batch, rows + 1)
+        rows += len(batch)
         source.position = source.size * rows // file.metadata.num_rows
-        yield RawRows(layout, pa.table({**columns, "line": lines}))
+
+
+def _raw_rows(layout: Layout, table: pa.Table, first: int) -> RawRows:
+    columns = {field: table[header] for field, header in layout.columns.items()}
+    return RawRows(layout, pa.table({**columns, "line": first + np.arange(len(table))}))
 
 
 def _layout(

@@ -11,6 +11,7 @@ MARKS: dict[TagSeparator, str] = {"tab": "\t", "bar": "|", "semicolon": ";", "co
 # Of the cells with more than one word, the share that has a mark:
 SEPARATING_SHARE = 0.2  # from here up, the mark separates tags
 STRAY_SHARE = 0.05  # from here down, it is only part of some tags
+TELLING_ROWS = 20  # fewer cannot show that a column headed "tags" has one tag a row
 
 
 def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> TagSeparator | None:
@@ -28,12 +29,12 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> T
     mostly_words = several < len(cells) / 2
     marked = {name: count(pc.match_substring(cells, mark)) for name, mark in MARKS.items()}
     most = max(marked.values())
-    if singular and most < len(cells) / 2 and (repeated or mostly_words or ids is None):
+    if singular and most < len(cells) / 2 and (repeated or mostly_words):
         return "none"
     name = next(name for name, cell_count in marked.items() if 2 * cell_count >= most)
     if most >= SEPARATING_SHARE * several:
         return name
-    if repeated and mostly_words:
+    if repeated and mostly_words and len(cells) >= TELLING_ROWS:
         return "none"
     if most > STRAY_SHARE * several and name != "tab":
         row = pc.index(pc.match_substring(cells, MARKS[name]), True).as_py()

@@ -1,0 +1,260 @@
+"""However a table was saved, it gives the same store, or a message that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import os
+import threading
+import zipfile
+from datetime import UTC, date, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from exchange import load, photos
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tagfield.config.errors import InputError
+from tagfield.config.files import ImportSettings
+from tagfield.etl.files import delimited, sources, text
+from tagfield.etl.files.dates import DateReader
+from tagfield.etl.files.rows import BadValue
+from tagfield.store import Store
+
+HEADER = ["photo_id", "user_id", "uploaded", "title", "tags"]
+ROWS = [
+    ["007", "null", "1268524800", 'Café, "à"\nParis', "new york, 2010"],
+    ["7", "u2", "", "", "nan, été"],
+]
+EXPECTED = [
+    ("007", "null", 1268524800, 'Café, "à"\nParis', ["new york", "2010"]),
+    ("7", "u2", None, "", ["nan", "été"]),
+]
+
+
+def saved(header=HEADER, rows=ROWS, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **{"lineterminator": "\n"} | dialect).writerows([header, *rows])
+    return file.getvalue()
+
+
+def zipped(content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data/photos.csv", content)
+        archive.writestr("__MACOSX/data/._photos.csv", b"\0\1")
+    return file.getvalue()
+
+
+def parquet(**columns):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file)
+    return file.getvalue()
+
+
+def json_lines(*records):
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+CLEAN = saved()
+COLUMNS = {
+    "photo_id": ["007", "7"],
+    "user_id": pa.array(["null", "u2"]).dictionary_encode(),
+    "uploaded": [datetime(2010, 3, 14, tzinfo=UTC), None],
+    "title": [ROWS[0][3], None],
+    "tags": [["new york", None, "2010"], ["nan", "été"]],
+}
+FORMS = {
+    "clean.csv": CLEAN,
+    "semicolons.csv": saved(delimiter=";"),
+    "tabs.tsv": saved(delimiter="\t"),
+    "bars.txt": saved(delimiter="|"),
+    "quote-all.csv": saved(quoting=csv.QUOTE_ALL),
+    "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old-mac.csv": CLEAN.replace("\n", "\r"),
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "unicode-text.txt": saved(delimiter="\t").encode("utf-16"),
+    "header-words.csv": saved([" Photo ID", "OWNER ", "Date Uploaded", "Title", "Tags"]),
+    "title-above.csv": f"sep=,\nMy photos, with tags\n\n{CLEAN}",
+    "empty-rows.csv": CLEAN.replace("\n7,", "\n\n  \n,,,,\n7,") + ",,\n\n",
+    "spaced.csv": saved(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "joined-files.csv": saved(rows=ROWS[:1]) + saved(rows=ROWS[1:]),
+    "unended.csv": CLEAN.rstrip(),
+    "more-columns.csv": saved(["x", *HEADER, ""], [["1", *row, ""] for row in ROWS]),
+    "a.csv.gz": gzip.compress(CLEAN.encode("cp1252")),
+    "a.csv.bz2": bz2.compress(CLEAN.encode()),
+    "a.csv.xz": lzma.compress(CLEAN.encode()),
+    "a.csv.zst": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "a.zip": zipped(CLEAN),
+    "uniform.jsonl": json_lines(*(dict(zip(HEADER, row, strict=True)) for row in ROWS)),
+    "varied.txt": json_lines(
+        {"photo_id": 7.0, "user_id": "u2", "tags": "nan; été"},
+        dict(
+            zip(HEADER, [*ROWS[0][:2], 1268524800000, ROWS[0][3], ["new york", 2010]], strict=True)
+        ),
+    ),
+    "a.parquet": parquet(**COLUMNS),
+    "a.parquet.gz": gzip.compress(parquet(**COLUMNS)),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_photos(db, name):
+    load(db, FORMS[name], name)
+    assert photos(db) == EXPECTED
+
+
+def test_a_pipe_can_be_imported(db, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=(CLEAN,), daemon=True).start()
+    Store(db).import_files(pipe)
+    assert photos(db) == EXPECTED
+
+
+def test_the_encoding_is_judged_by_accents_late_in_the_file(db):
+    filler = "".join(f"{n},u,{'x' * 200}\n" for n in range(3000))
+    load(db, f"photo_id,user_id,tags\n{filler}z,u,münchen\n".encode("cp1252"))
+    assert photos(db)[-1][4] == ["münchen"]
+
+
+def test_columns_are_mapped_and_raw_tags_preferred(db):
+    load(db, "id,who,tags,words\n1,ann,x,a b\n", column={"user_id": "Who", "tags": "words"})
+    load(db, "photo_id,user_id,tags,raw_tags\n2,ann,bw,B&W\n3,ann,a b,\n")
+    assert [photo[4] for photo in photos(db)] == [["a", "b"], ["B&W"], ["a", "b"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "tags"),
+    [
+        (["a  b", "c"], [["a", "b"], ["c"]]),
+        (["golden gate", "new york,sunset,"], [["golden gate"], ["new york", "sunset"]]),
+        (["a b; c", "d"], [["a b", "c"], ["d"]]),
+        (["paris, france|sea", "a|b"], [["paris, france", "sea"], ["a", "b"]]),
+        (['"new york" sunset', "a\xa0b"], [["new york", "sunset"], ["a", "b"]]),
+        (["['new york', \"o'hare\"]", "[]", "['a']"], [["new york", "o'hare"], [], ["a"]]),
+        (["1,000 a", *["a b"] * 30], [["1,000", "a"], *[["a", "b"]] * 30]),
+    ],
+)
+def test_the_separator_is_decided_once_a_file(db, cells, tags):
+    load(db, saved(["id", "owner", "tags"], [[f"{n:02}", "u", c] for n, c in enumerate(cells)]))
+    assert [photo[4] for photo in photos(db)] == tags
+
+
+@pytest.mark.parametrize(("header", "copies"), [("tag", 1), ("tags", 10)])
+def test_one_tag_a_row_keeps_a_tag_of_two_words(db, header, copies):
+    rows = [[n, "u", tag] for tag in ("new york", "sea", "sky") for n in range(copies)]
+    load(db, saved(["id", "owner", header], rows))
+    assert [photo[4] for photo in photos(db)] == [["new york", "sea", "sky"]] * copies
+
+
+def test_a_cell_may_start_with_a_quotation(db):
+    load(db, 'id\towner\ttitle\ttags\n1\t"u"\t"Hi" there\t"new york" sea\n2\tu\t5" nail\ta b\n')
+    assert photos(db) == [
+        ("1", "u", None, '"Hi" there', ["new york", "sea"]),
+        ("2", "u", None, '5" nail', ["a", "b"]),
+    ]
+
+
+MARCH_14 = 1268524800
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "1268524800", "1268524800000", "1268524800.0", "1.2685248e+09", "2010-03-14", "20100314",
+        "2010-03-14T01:00:00+01:00", "2010-03-14 00:00:00.250Z", "2010/03/14", "14/03/2010",
+        "3/14/10 12:00 AM", "14.03.2010 00:00", "14 Mar 2010", "March 14, 2010", "14-Mar-10",
+        "2010-03-14 00:00:00 UTC", MARCH_14 * 10**9, date(2010, 3, 14),
+    ],
+)  # fmt: skip
+def test_dates_in_every_spelling(value):
+    gap = "NA" if isinstance(value, str) else None
+    assert DateReader()(pa.array([value, gap])).to_pylist() == [MARCH_14, None]
+
+
+def test_one_plain_date_or_the_flag_settles_day_against_month():
+    may_1, january_5 = 1272672000, 1262649600
+    assert DateReader()(pa.array(["1/5/2010", "14/3/2010"]))[0].as_py() == may_1
+    assert DateReader("month-first")(pa.array(["1/5/2010"]))[0].as_py() == january_5
+    assert DateReader("spreadsheet")(pa.array(["40251"]))[0].as_py() == MARCH_14
+
+
+@pytest.mark.parametrize(
+    "value", ["May", "2010-02-30", "1.26852E+09", "1e400", "2010", "5 Mar 2010 10:00 XYZ", "3/14"]
+)
+def test_what_is_not_a_whole_date_is_refused(value):
+    with pytest.raises(BadValue):
+        DateReader()(pa.array([value]))
+
+
+START = 'photo_id,user_id,uploaded,tags\n1,u,,"a\nb"\n\n'  # the next line is line 5
+FAULTS = {
+    "open quote": (START + '2,u,,"sea\n3,u,,sky\n', "line 5: a quotation mark is left open"),
+    "short row": (START + "2,u\n", "line 5: the row has 2 field"),
+    "long row": (START + "2,u,,a,b\n", "line 5: .* put quotation marks"),
+    "no owner": (START + "2,,,a\n", "line 5: user_id is empty"),
+    "control": (START + "2,u\x1b,,a\n", "line 5: user_id .* control character"),
+    "rounded id": (START + "5.12346E+13,u,,a\n", "line 5: .* rounded by a spreadsheet"),
+    "bad date": (START + "2,u,soon,a\n", "line 5: 'soon' is not a date"),
+    "day or month": (START + "2,u,01/02/2010,a\n", "line 5: .*--date-format day-first"),
+    "serial date": (START + "2,u,40251,a\n", "line 5: .*--date-format spreadsheet"),
+    "two owners": (START + "1,v,,a\n", "line 5: .*'u' at line 2.*--id-prefix"),
+    "damaged text": (
+        (START + "2,u,,été münchen\n" * 20).encode() + b"3,u,,\xe9\n",
+        "line 25: .*utf",
+    ),
+    "doubtful commas": ("owner,tags\n" + "u,a b\n" * 9 + 'u,"a,b"\n', "line 11: .*--tag-separator"),
+    "no tags column": ("Photos\nid,owner,words\n", "line 2: .*--column tags=HEADER"),
+    "twin columns": ("owner,tags,Tags\n", "line 1: two columns"),
+    "empty": ("", "the file is empty"),
+    "workbook": (zipped("x"), "save it as CSV"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "pack it again"),
+    "cut parquet": (parquet(**COLUMNS)[:-20], "cannot read it as Parquet"),
+    "nested parquet": (parquet(owner=[{"a": 1}], tags=["a"]), "cannot read user_id"),
+    "bad json": ('{"owner": "u", "tags": "a"}\n\n{"owner": \n', "line 3: not a whole JSON"),
+    "nested json": ('{"owner": {"a": 1}, "tags": "a"}\n', "line 1: .* is not text"),
+    "endless line": ("owner,tags\nu,a\nu," + "x" * (text.LINE_LIMIT + 1), "line 3: .* limit"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_named_with_its_file_and_line(db, fault):
+    content, message = FAULTS[fault]
+    with pytest.raises(InputError, match=rf"photos\.csv.*{message}"):
+        load(db, content)
+    assert photos(db) == []
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.zip", zipped)])
+def test_a_file_that_unpacks_without_end_is_refused(db, monkeypatch, name, pack):
+    monkeypatch.setattr(sources, "UNPACKED_ALLOWANCE", 1000)
+    with pytest.raises(InputError, match="over 200 times its size"):
+        load(db, pack(b"owner,tags\n" + b"\n" * 2_000_000), name)
+
+
+CELLS = st.text(' ,"\r\naé', max_size=5)
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), max_size=12), st.integers(1, 40), st.booleans())
+def test_both_parsers_agree_with_the_csv_module_at_any_block_size(rows, block, careful):
+    content, lines = "owner,tags\n", []
+    for row in rows:
+        lines.append(len(io.StringIO(content, newline="").readlines()) + 1)
+        content += saved(row, [], quoting=csv.QUOTE_ALL)
+    source = sources.Source(sources.PurePath("a.csv"), 0, lambda: io.BytesIO(content.encode()))
+    with pytest.MonkeyPatch.context() as patch, text.open_text(source, "utf-8") as opened:
+        patch.setattr(text, "BLOCK", block)
+        if careful:
+            patch.setattr(delimited._Parser, "parse_quickly", lambda *_: None)
+        batches = [rows.table for rows in delimited.read_delimited(opened, ImportSettings())]
+    read = [tuple(row.values()) for row in pa.concat_tables(batches).to_pylist()]
+    assert read == [(*row, line) for row, line in zip(rows, lines, strict=True)]
+
+
+def test_text_lines_undoes_compression_and_encoding(tmp_path):
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress("été\r\n\r\nb".encode("utf-16")))
+    assert list(text.text_lines(path)) == ["été\n", "\n", "b"]
