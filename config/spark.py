@@ -1,0 +1,47 @@
+"""The settings of `spark`."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from tagfield.config.build import TagSettings
+from tagfield.config.files import ImportSettings, TagSeparator
+from tagfield.config.settings import Texts
+
+
+class SparkSettings(TagSettings):
+    stop_list: Path | None = Field(None, description="A file of tags to leave out, one a line.")
+    format: Literal["parquet", "yfcc100m"] = Field("parquet", description="What the inputs are.")
+    column: Texts = Field(
+        (), title="FIELD=HEADER", description="Read a field from the column with this header."
+    )
+    tag_separator: TagSeparator | None = Field(
+        None, description="What stands between tags.  [default: decided once an input]"
+    )
+    master: str = Field("local[*]", title="URL", description="Spark's master.")
+    conf: Texts = Field((), title="KEY=VALUE", description="A Spark property.")
+    partitions: int | None = Field(
+        None,
+        ge=1,
+        le=100_000,
+        description="More partitions need less memory each.  [default: by the inputs' size]",
+    )
+
+    @field_validator("conf")
+    @classmethod
+    def _properties_have_values(cls, pairs: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(pair.startswith("spark.") and "=" in pair for pair in pairs):
+            raise ValueError("write KEY=VALUE, such as spark.executor.memory=4g")
+        return pairs
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return dict(pair.split("=", 1) for pair in self.conf)
+
+    @property
+    def reading(self) -> ImportSettings:
+        """How `import` would be told to read the same Parquet."""
+        return ImportSettings.of(
+            format="photos", column=self.column, tag_separator=self.tag_separator
+        )

@@ -1,0 +1,109 @@
+"""Spark as a postal service between numbered parts.
+
+A row is one parcel of arrays, so Java moves a few large values and never looks inside them.
+Spark may run a step again after a failure, and delivers in any order. So what a step sends to
+each part must not depend on the order of what it received.
+"""
+
+from __future__ import annotations
+
+import pickle
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from tagfield.db.arrays import Array, Ragged
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+PHOTOS_A_PART = 400_000
+_SCHEMA = "part int, parcel binary"
+
+Addressed = Iterator[tuple[int, Any]]  # parcels, each with the part that it goes to
+
+
+def part_count(session: SparkSession, photos: int) -> int:
+    """Enough to bound a task's memory, and a whole number of tasks for each core."""
+    cores: int = session.sparkContext.defaultParallelism
+    return cores * (photos // (cores * PHOTOS_A_PART) + 1)
+
+
+def homes(tags: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
+    """Each part that is home to some of these tags, and their places. Every process agrees."""
+    digests = np.fromiter(map(zlib.crc32, tags.cast(pa.large_binary()).to_pylist()), np.int64)
+    places = Ragged.of_pairs(digests % parts, np.arange(len(tags), dtype=np.int32), parts)
+    return ((part, places[part]) for part in np.flatnonzero(places.lengths).tolist())
+
+
+@dataclass(frozen=True)
+class Post:
+    """Parcels on the executors. Nothing runs until they are collected or written."""
+
+    frame: DataFrame
+    parts: int
+
+    @classmethod
+    def from_driver(cls, session: SparkSession, parcels: Iterable[Any], parts: int) -> Post:
+        """Each of the parcels, of which there is at least one, gets a task."""
+        table = pa.Table.from_batches(list(_packed(enumerate(parcels))))
+        return cls(session.createDataFrame(table), parts)
+
+    @classmethod
+    def from_rows(
+        cls, rows: DataFrame, key: str, parts: int, step: Callable[[int, list[Any]], Addressed]
+    ) -> Post:
+        """Bring rows with the same key together, and give `step` each part's number and batches."""
+        from pyspark import TaskContext
+
+        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            if received := list(batches):
+                yield from _packed(step(TaskContext.get().partitionId(), received))
+
+        return cls(rows.repartition(parts, key).mapInArrow(run, _SCHEMA), parts)
+
+    def __add__(self, other: Post) -> Post:
+        return Post(self.frame.union(other.frame), self.parts)
+
+    def delivered(self) -> Post:
+        """The shuffle: after it, a task holds all that was sent to one part."""
+        return Post(self.frame.repartitionById(self.parts, "part"), self.parts)
+
+    def then(self, step: Callable[[list[Any]], Addressed]) -> Post:
+        """Give the parcels that each task holds, if any, to `step`."""
+        return Post(self.rows(lambda parcels: _packed(step(parcels)), _SCHEMA), self.parts)
+
+    def rows(self, step: Callable[[list[Any]], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
+        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            if parcels := [parcel for batch in batches for parcel in _unpacked(batch)]:
+                yield from step(parcels)
+
+        return self.frame.mapInArrow(run, schema)
+
+    def collect(self) -> list[Any]:
+        """Every parcel, in the order of the tasks."""
+        return list(_unpacked(self.frame.toArrow()))
+
+    @contextmanager
+    def kept(self) -> Iterator[Post]:
+        """Worked out once and held on the executors' disks, for several later steps."""
+        from pyspark import StorageLevel
+
+        yield Post(self.frame.persist(StorageLevel.DISK_ONLY), self.parts)
+        self.frame.unpersist()
+
+
+def _packed(parcels: Iterable[tuple[int, Any]]) -> Iterator[pa.RecordBatch]:
+    for part, parcel in parcels:
+        yield pa.record_batch(
+            {"part": pa.array([part], pa.int32()), "parcel": pa.array([pickle.dumps(parcel)])}
+        )
+
+
+def _unpacked(batch: pa.RecordBatch | pa.Table) -> Iterator[Any]:
+    return (pickle.loads(parcel.as_buffer()) for parcel in batch["parcel"])
