@@ -1,20 +1,21 @@
+"""This command does without `options`, whose pydantic takes longer to load than it does to run."""
+
+import json
 from pathlib import Path
 
 import click
 
-from tagfield.cli.options import json_option, open_store, print_json, store_argument
+import tagfield
 from tagfield.cli.terminal import printable
 
 
 @click.command("status")
-@store_argument
-@json_option
+@click.argument("path", metavar="STORE", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(path: Path, as_json: bool) -> None:
     """Show a store's size, and its crawl, build and schedule."""
     from tagfield.status import status_lines
 
-    status = open_store(path).status()
-    if as_json:
-        print_json(status)
-    else:
-        click.echo(printable("\n".join(status_lines(status))))
+    with tagfield.open(path) as store:
+        status = store.status()
+    click.echo(json.dumps(status) if as_json else printable("\n".join(status_lines(status))))

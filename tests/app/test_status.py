@@ -81,4 +81,12 @@ def test_it_loads_nothing_heavy_and_does_not_wait_for_a_writer(db):
         result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60)
     loaded = {line.split()[-1] for line in result.stderr.splitlines()}
     assert "sqlite3" in loaded
-    assert not loaded & {"numpy", "pandas", "pyarrow", "requests", "apscheduler", "filelock"}
+    assert not loaded & {
+        "numpy",
+        "pandas",
+        "pyarrow",
+        "requests",
+        "apscheduler",
+        "filelock",
+        "pydantic",
+    }
