@@ -78,7 +78,9 @@ class Dispatcher:
             if not self._flying and (is_finished or self.calls >= self._budget):
                 return is_finished
             if request and self.calls < self._budget:
-                wait = self._health.wait() or self._wait_for_quota() or self._send(request)
+                wait = self._health.wait() or self._take_quota()
+                if not wait:
+                    self._send(request)
             else:
                 now = time.monotonic()
                 wait = min((r.due - now for r in self._waiting if r.due > now), default=inf)
@@ -99,14 +101,15 @@ class Dispatcher:
             return Request(USER_BY_NAME, {"username": "flickr"})
         return None
 
-    def _wait_for_quota(self) -> float:
+    def _take_quota(self) -> float:
+        """Return 0 once a call is counted, or else the seconds to wait."""
         wait = self._quota.take()
         if wait > 60 + self._quota.interval and not self._is_held_back:
             self._reporter.note(f"This key must rest: the next call is in {duration(wait)}.")
         self._is_held_back = wait > 0
         return wait
 
-    def _send(self, request: Request) -> float:
+    def _send(self, request: Request) -> None:
         client = self._idle.pop() if self._idle else Client(self._url, self._credentials)
         if request.tries:
             self._waiting.remove(request)
@@ -123,7 +126,6 @@ class Dispatcher:
 
         # A daemon, so that Ctrl-C never waits for a reply.
         threading.Thread(target=call, daemon=True).start()
-        return 0
 
     def _receive(self, work: Work, wait: float) -> None:
         """Settle every result that is in, waiting a little for the first."""
@@ -147,9 +149,11 @@ class Dispatcher:
             self._failed(work, request, result)
             return
         self._health.note_answer(request.sent)
-        if request.subject and isinstance(result, Failure):
+        if not request.subject:
+            return
+        if isinstance(result, Failure):
             work.set_aside(request, result.cause)
-        elif request.subject and not isinstance(result, Failure):
+        else:
             work.answered(request, result)
 
     def _failed(self, work: Work, request: Request, failure: Failure) -> None:

@@ -128,7 +128,11 @@ class Lister:
         if missing and not is_confirmed:
             return
         if missing and not progress.shown and not self.settings.accept_empty:
-            self._hold(listing, len(missing))
+            listing.state = "held"
+            self.reporter.note(
+                f"Held: the {LISTS[listing.kind]} of {listing.owner} is suddenly empty; "
+                f"keeping its {counted(len(missing), 'row')}."
+            )
             return
         crawl_rows.remove(self.db, listing, missing)
         self.removed += len(missing)
@@ -139,13 +143,6 @@ class Lister:
     def _unlisted(self, listing: Listing, floor: int | None) -> list[str]:
         settings = self.settings
         return crawl_rows.unlisted(self.db, listing, floor, settings.since, settings.until)
-
-    def _hold(self, listing: Listing, rows: int) -> None:
-        listing.state = "held"
-        self.reporter.note(
-            f"Held: the {LISTS[listing.kind]} of {listing.owner} is suddenly empty; "
-            f"keeping its {counted(rows, 'row')}."
-        )
 
     def take_refusal(self, listing: Listing) -> None:
         """Flickr does not show this list. Only the photo list speaks for the user as a whole."""
@@ -158,7 +155,7 @@ class Lister:
         rows = self._unlisted(listing, None)
         listing.listed = listing.listed_whole = now
         if rows and listing.kind in ("contacts", "groups") and not self.settings.accept_empty:
-            self._hold(listing, len(rows))
+            listing.state = "held"  # until the photo list says whether the user is gone
             return
         listing.state, listing.coverage, listing.pages = "gone", "", 0
         listing.newest, listing.oldest, listing.progress = None, None, Progress()

@@ -23,7 +23,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 # Codes up to 20 mean different things in each method. These mean deleted, unknown or hidden.
 _NOT_SHOWN = {DATED_PHOTOS: (2, 5), POOL: (1, 2, 4)}
-_UNAVAILABLE = (0, 105, 106, 201)
+_UNAVAILABLE = (0, 10, 105, 106, 201)
 _CHECK_KEY = "check FLICKR_API_KEY and FLICKR_API_SECRET"
 _FATAL = {
     95: "Flickr requires HTTPS; check --api-url",
@@ -86,7 +86,8 @@ def _refusal(method: str, code: int) -> Answer | Failure:
         return LoginNeeded()
     if code in _UNAVAILABLE:
         return Failure(f"Flickr is unavailable (code {code})")
-    return Failure(f"Flickr's error code {code}", may_pass=False)
+    # A method's own codes fault the request. Any other may be a new word for an outage.
+    return Failure(f"Flickr's error code {code}", may_pass=code > 20)
 
 
 def _page(method: str, body: dict[str, Any]) -> Page:

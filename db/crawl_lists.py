@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
+from tagfield.db.crawl_insert import insert_rows
 from tagfield.db.database import Database
 
 Kind = Literal["photos", "contacts", "groups", "pool"]
@@ -110,11 +111,12 @@ def save(db: Database, listing: Listing) -> None:
 
 def note_shown(db: Database, listing: Listing, items: Iterable[tuple[str, str | None]]) -> int:
     """Record items and the users they are about. Return how many are new to this listing."""
-    return db.connection.executemany(
-        "INSERT INTO crawl_items VALUES (?, ?, ?, ?)"
+    return insert_rows(
+        db,
+        "INSERT INTO crawl_items VALUES {rows}"
         " ON CONFLICT DO UPDATE SET listing = excluded.listing WHERE listing < excluded.listing",
         [(listing.id, item, user_id, listing.progress.listing) for item, user_id in items],
-    ).rowcount
+    )
 
 
 def were_all_shown(db: Database, listing: Listing, items: list[str]) -> bool:

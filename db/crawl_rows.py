@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tagfield.db.crawl_frontier import mark_contacts
+from tagfield.db.crawl_insert import insert_rows
 from tagfield.db.crawl_lists import Listing
 from tagfield.db.database import Database
 
@@ -31,16 +32,21 @@ def store(db: Database, listing: Listing, items: Sequence[Item]) -> None:
 
 
 def _contacts(db: Database, user_id: str, contacts: Sequence[Item]) -> None:
-    rows = [(user_id, contact.id, contact.name) for contact in contacts]
-    is_inside = "EXISTS (SELECT 1 FROM users WHERE user_id = ?2 AND hop NOTNULL)"
-    for sql in (
-        f"INSERT OR REPLACE INTO outside_contacts SELECT ?1, ?2, ?3 WHERE NOT {is_inside}",
-        "UPDATE users SET name = ?3 WHERE user_id = ?2 AND hop NOTNULL AND ifnull(name, '') != ?3",
-    ):
-        db.connection.executemany(sql, rows)
+    names = {contact.id: contact.name for contact in contacts}
+    inside = dict(
+        db.execute(
+            "SELECT user_id, name FROM json_each(?) CROSS JOIN users ON user_id = value"
+            " WHERE hop NOTNULL",
+            (json.dumps(list(names)),),
+        )
+    )
+    outside = [(user_id, contact, names[contact]) for contact in names if contact not in inside]
+    insert_rows(db, "INSERT OR REPLACE INTO outside_contacts VALUES {rows}", outside)
+    edges = [(user_id, contact, "crawl") for contact in inside]
+    insert_rows(db, "INSERT OR IGNORE INTO contacts VALUES {rows}", edges)
     db.connection.executemany(
-        f"INSERT OR IGNORE INTO contacts SELECT ?1, ?2, 'crawl' WHERE {is_inside}",
-        [row[:2] for row in rows],
+        "UPDATE users SET name = ? WHERE user_id = ?",
+        [(names[known], known) for known in inside if names[known] not in (None, inside[known])],
     )
 
 
@@ -50,26 +56,30 @@ def _photos(db: Database, user_id: str, photos: Sequence[Item]) -> None:
 
 def _pool(db: Database, group_id: str, photos: Sequence[Item]) -> None:
     _upsert_photos(db, photos, "pool")
-    db.connection.executemany(
-        """INSERT INTO pools VALUES (?1, ?2, ?3, 'crawl')
-        ON CONFLICT DO UPDATE SET added = ?3 WHERE ifnull(added, 0) != ?3""",
-        [(group_id, photo.id, photo.time) for photo in photos],
+    insert_rows(
+        db,
+        """INSERT INTO pools VALUES {rows}
+        ON CONFLICT DO UPDATE SET added = excluded.added
+        WHERE ifnull(added, 0) != excluded.added""",
+        [(group_id, photo.id, photo.time, "crawl") for photo in photos],
     )
 
 
 def _upsert_photos(db: Database, photos: Sequence[Item], source: str) -> None:
-    db.connection.executemany(
-        "INSERT INTO users (user_id, name) VALUES (?, ?)"
-        " ON CONFLICT DO UPDATE SET name = excluded.name WHERE name ISNULL",
-        {photo.user_id: photo.name for photo in photos}.items(),
+    insert_rows(
+        db,
+        """INSERT INTO users (user_id, name) VALUES {rows}
+        ON CONFLICT DO UPDATE SET name = excluded.name WHERE name ISNULL""",
+        list({photo.user_id: photo.name for photo in photos}.items()),
     )
-    db.connection.executemany(
-        """INSERT INTO photos (photo_id, user_id, uploaded, tags, title, source)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE
-        SET uploaded = ifnull(?3, uploaded), tags = ?4, title = ?5,
-            source = iif(source = 'pool', ?6, source)
-        WHERE user_id = ?2 AND (uploaded, tags, title, source)
-            IS NOT (ifnull(?3, uploaded), ?4, ?5, iif(source = 'pool', ?6, source))""",
+    columns = "(uploaded, tags, title, source)"
+    latest = """(ifnull(excluded.uploaded, uploaded), excluded.tags, excluded.title,
+        iif(source = 'pool', excluded.source, source))"""
+    insert_rows(
+        db,
+        f"""INSERT INTO photos (photo_id, user_id, uploaded, tags, title, source) VALUES {{rows}}
+        ON CONFLICT DO UPDATE SET {columns} = {latest}
+        WHERE user_id = excluded.user_id AND {columns} IS NOT {latest}""",
         [(p.id, p.user_id, p.uploaded, p.tags, p.title, source) for p in photos],
     )
 

@@ -1,12 +1,10 @@
 """What a store remembers of its crawl: settings, seeds, and whether it is running."""
 
 import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager
 from typing import Any
 
+from tagfield.db.beacon import is_lit, lit
 from tagfield.db.database import Database
 from tagfield.db.forgotten import forgotten_among
 
@@ -53,24 +51,9 @@ def forget_crawl_state(db: Database, user_id: str) -> None:
         db.execute(f"DELETE FROM {rows}", (user_id,))
 
 
-def _beacon(db: Database) -> Path:
-    """A file that a crawl keeps locked. Testing the crawl's own lock could turn a crawl away."""
-    return Path(f"{db.path}-crawling.lock")
-
-
-@contextmanager
-def marked_running(db: Database) -> Iterator[None]:
-    with closing(sqlite3.connect(_beacon(db), isolation_level=None)) as beacon:
-        beacon.execute("PRAGMA journal_mode = OFF")
-        beacon.execute("BEGIN EXCLUSIVE")
-        yield
+def marked_running(db: Database) -> AbstractContextManager[None]:
+    return lit(db, "crawling")
 
 
 def is_running(db: Database) -> bool:
-    try:
-        uri = f"{_beacon(db).as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True, timeout=0)) as beacon:
-            beacon.execute("PRAGMA schema_version")
-    except sqlite3.OperationalError as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-    return False
+    return is_lit(db, "crawling")

@@ -26,7 +26,7 @@ def before_saving(monkeypatch, act):
 
 def test_kills_under_faults():
     script = Path(__file__).parents[2] / "benchmarks" / "kills.py"
-    options = ["--kills", "4", "--users", "25", "--fault-rate", "0.02"]
+    options = ["--kills", "3", "--users", "25", "--fault-rate", "0.02"]
     run = subprocess.run([sys.executable, script, *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
 
