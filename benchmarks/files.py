@@ -9,9 +9,12 @@ import json
 import shutil
 import sqlite3
 import tempfile
+import zipfile
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote_plus
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -24,6 +27,7 @@ from tagfield.etl.files.writers import write_csv
 from tagfield.simulator.world import WorldSettings, write_world
 
 PAPER_PHOTOS = 23_715_143
+LARGEST_ACCOUNT = 50_000
 
 
 def photo_batches(store):
@@ -71,8 +75,6 @@ def write_parquet(path, batches):
 
 
 def write_yfcc(path, batches):
-    from urllib.parse import quote_plus
-
     with path.open("w") as file:
         for batch in batches:
             for row in batch.to_pylist():
@@ -83,6 +85,34 @@ def write_yfcc(path, batches):
                 print(*cells, sep="\t", file=file)
 
 
+def write_hetrec(path, batches):
+    photos = pa.concat_tables(batches)
+    lists = pc.split_pattern(photos["tags"].combine_chunks(), " ")
+    tags, rows = lists.flatten().dictionary_encode(), pc.list_parent_indices(lists)
+    files = {
+        "tags.dat": {"tagID": np.arange(len(tags.dictionary)), "tagValue": tags.dictionary},
+        "user_taggedartists-timestamps.dat": {
+            "userID": photos["user_id"].take(rows),
+            "artistID": rows,
+            "tagID": tags.indices,
+            "timestamp": pc.multiply(photos["uploaded"], 1000).take(rows),
+        },
+    }
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, columns in files.items():
+            archive.writestr(name, pa.table(columns).to_pandas().to_csv(sep="\t", index=False))
+
+
+def write_flickr_export(path, batches):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("account_profile.json", json.dumps({"nsid": "1@N00"}))
+        for row in next(batches)[:LARGEST_ACCOUNT].to_pylist():
+            photo = {"id": row["photo_id"], "name": row["title"], "privacy": "public"}
+            photo |= {"tags": [{"tag": tag} for tag in row["tags"].split()]}
+            photo |= {"date_imported": "2010-03-14 12:00:00"}
+            archive.writestr(f"photo_{row['photo_id']}.json", json.dumps(photo))
+
+
 FORMATS = {
     "csv": ("photos.csv", write_csv, []),
     "csv.gz": ("packed.csv.gz", write_gzip, []),
@@ -91,6 +121,8 @@ FORMATS = {
     "jsonl": ("photos.jsonl", write_json_lines, []),
     "parquet": ("photos.parquet", write_parquet, []),
     "yfcc100m": ("yfcc", write_yfcc, ["--format", "yfcc100m"]),
+    "hetrec": ("hetrec.zip", write_hetrec, []),
+    "flickr-export": ("account.zip", write_flickr_export, []),
 }
 
 
@@ -154,9 +186,12 @@ def import_rows(folder, world, photos, formats):
         file, _, flags = FORMATS[name]
         path, store = folder / file, folder / "imported.db"
         in_new_process(make_file, name, world, path)
-        load = partial(command, "import", store, path, *flags)
+        load = partial(command, "import", store, path, "--json", *flags)
         peer = in_new_process(pandas_import, path, folder / "pandas.db") if name == "csv" else None
-        yield row(f"import {name}", load(), photos, peer)
+        cost = load()
+        yield row(
+            f"import {name}", cost, json.loads(cost.result)["tables"]["photos"]["added"], peer
+        )
         if name == "csv":
             yield row("import csv again", load(), photos)
         for spent in (path, store, folder / "pandas.db"):

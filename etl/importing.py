@@ -82,7 +82,8 @@ class _Loader:
             for file in staging.files:
                 is_bare = lists_all and "contacts" in file.kinds and "users" not in staging.sorters
                 described = published_format or ", ".join(file.kinds)
-                importer.record(file.source.path.name, described, file.rows, filters, is_bare)
+                name = file.source.path.name.encode(errors="replace").decode()
+                importer.record(name, described, file.rows, filters, is_bare)
 
     def _load_table(self, kind: Kind) -> None:
         importer, counts = self.importer, self.staging.counts[kind]

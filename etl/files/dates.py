@@ -16,7 +16,8 @@ _MISSING = (
     "", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n",
     "0000-00-00", "0000-00-00 00:00:00", "0000-01-01 00:00:00",
 )  # fmt: skip
-_NUMBER = r"^-?\d+(\.\d*)?(e\+?\d+)?$"  # a capital E marks a number that a spreadsheet has rounded
+# Few digits before a capital E mark a number that a spreadsheet has rounded.
+_NUMBER = r"^-?\d+((\.\d*)?(e\+?\d+)?|\.\d{9,}E\+?\d+)$"
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _SECONDS_A_DAY = 86400

@@ -36,6 +36,7 @@ class FieldReader:
     def __init__(self, settings: ImportSettings) -> None:
         self.separator = settings.tag_separator
         self._dates = DateReader(settings.date_format)
+        self._were_floats: dict[str, bool] = {}
 
     def __call__(self, layout: Layout, batch: pa.Table) -> pa.Table:
         given = {name: batch[name].combine_chunks() for name in layout.positions}
@@ -59,7 +60,8 @@ class FieldReader:
         if field in DATES:
             return self._dates(values)
         if field.endswith("_id"):
-            return _ids(field, values, required=(layout.kind, field) != ("photos", "photo_id"))
+            ids = _ids(field, values, required=(layout.kind, field) != ("photos", "photo_id"))
+            return ids if layout.is_own_export else self._as_typed(field, ids)
         texts = _texts(values)
         if field == "name":
             return pc.if_else(pc.equal(texts, ""), None, texts)
@@ -76,6 +78,15 @@ class FieldReader:
         is_known = pc.is_in(texts, pa.array([*STATES, None]))
         refuse_any(pc.invert(is_known), texts, f"{field} is {{}}; write one of {', '.join(STATES)}")
         return texts
+
+    def _as_typed(self, field: str, ids: pa.Array) -> pa.Array:
+        """pandas saves a column of whole numbers that has a gap as 1.0, 2.0, ..."""
+        if len(ids) and field not in self._were_floats:
+            is_float = pc.match_substring_regex(ids, r"^([1-9]\d*\.0|0\.0|)$")
+            self._were_floats[field] = count(is_float) == len(ids) and len(ids.unique()) > 1
+        if self._were_floats.get(field):
+            return pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
+        return ids
 
     def _tags(self, layout: Layout, given: dict[str, pa.Array], ids: pa.Array) -> pa.Array:
         values = given.get("raw_tags", given.get("tags"))

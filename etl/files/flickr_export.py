@@ -82,7 +82,7 @@ def _photos(sources: list[Source], owner: str | None, include_private: bool) -> 
     for source in sources:
         with _document(source) as photo:
             photo_id = json_text(photo["id"])
-            if str(photo.get("privacy")).lower() != "public" and not include_private:
+            if str(photo.get("privacy")).strip().lower() != "public" and not include_private:
                 continue
             tags = "\t".join(json_text(tag) or "" for tag in photo.get("tags") or ())
             uploaded = json_text(unix_seconds(photo.get("date_imported") or None))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from tagfield.config.errors import InputError
 from tagfield.config.files import Kind
 from tagfield.etl.files.delimited import read_columns
+from tagfield.etl.files.fields import is_blank
 from tagfield.etl.files.layouts import HeaderProblem, Layout, plain
 from tagfield.etl.files.rows import BadValue, RawRows, refuse_any
 from tagfield.etl.files.sources import Source
@@ -70,7 +71,7 @@ def _layout(kind: Kind, required: set[str], headers: list[str]) -> Layout:
 
 def _photos(source: Source, names: pa.Table) -> Iterator[RawRows]:
     for rows in _columns(source, "photos", {"user_id", "item", "tag_id"}):
-        table = rows.table
+        table = rows.table.filter(pc.invert(is_blank(rows.layout, rows.table)))
         places = pc.index_in(table["tag_id"], names["tag_id"].combine_chunks())
         try:
             refuse_any(places.is_null(), table["tag_id"], "tag {} is not in tags.dat; add it")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path, PurePath
 
 from tagfield.config.errors import InputError, SettingsError
@@ -20,7 +21,9 @@ from tagfield.etl.files.yfcc import read_yfcc
 Reading = tuple[Source, Iterator[RawRows]]
 
 # What an export writes besides the collected tables.
-DERIVED_TABLES = ("cooccurrence", "influence", "splits", "split_queries", "split_holdouts")
+_DERIVED_TABLES = ("cooccurrence", "influence", "splits", "split_queries", "split_holdouts")
+# A split's queries would pass for photos. Other people's files have these names too.
+_QUERY_FILES = ("test", "validation", "validation_holdout")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -39,7 +42,8 @@ def find_readings(
     if wanted == "flickr-export" or (not wanted and is_flickr_export(sources)):
         return "flickr-export", read_flickr_export(sources, settings)
 
-    is_data = _is_yfcc if wanted == "yfcc100m" else _is_table
+    exports = {source.path.parent for source in sources if source.name == DATA_SHEET}
+    is_data = _is_yfcc if wanted == "yfcc100m" else partial(_is_table, exports=exports)
     chosen = [source for source in sources if is_data(source)]
     if passed := [source.path.name for source in sources if not is_data(source)]:
         reporter.note(f"passed over {', '.join(passed[:8])}{', ...' * (len(passed) > 8)}")
@@ -70,9 +74,11 @@ def _is_yfcc(source: Source) -> bool:
     return source.was_named or is_dump or "." not in source.name
 
 
-def _is_table(source: Source) -> bool:
-    name = PurePath(source.name)
-    is_ours = name.stem in DERIVED_TABLES or name.suffix == ".graphml" or source.name == DATA_SHEET
+def _is_table(source: Source, exports: set[PurePath]) -> bool:
+    name, folder = PurePath(source.name), source.path.parent
+    if name.stem in _QUERY_FILES and (folder in exports or Path(folder, DATA_SHEET).exists()):
+        return False
+    is_ours = name.stem in _DERIVED_TABLES or name.suffix == ".graphml" or source.name == DATA_SHEET
     return not is_ours and (source.was_named or name.suffix in _TABLE_SUFFIXES)
 
 

@@ -21,7 +21,7 @@ from tagfield.config.errors import InputError
 
 # A file may unpack to this many bytes, plus this many for each packed byte.
 UNPACKED_ALLOWANCE = 256 << 20
-UNPACKED_RATIO = 200
+UNPACKED_RATIO = 500
 
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {

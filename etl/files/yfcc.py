@@ -1,5 +1,6 @@
 """The YFCC100M dump: tab-separated, without a header, and with form-encoded text."""
 
+import io
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -32,7 +33,7 @@ def yfcc_photos(lines: pa.Array) -> pa.Table:
 
 def read_yfcc(text: Text) -> Iterator[RawRows]:
     for first, block in text.blocks():
-        lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+        lines = pa.array(io.StringIO(block, newline=None), pa.string())
         is_filled = pc.not_equal(pc.ascii_trim_whitespace(lines), "")
         numbers = np.flatnonzero(is_filled) + first
         try:

@@ -169,6 +169,13 @@ def test_an_export_can_be_held_to_some_photos_and_reads_one_snapshot(store, tmp_
     assert [row["photo_id"] for row in read_csv(tmp_path / "out/pools.csv")] == ["photo1"]
 
 
+def test_the_queries_of_an_exported_split_are_not_imported_as_photos(built, tmp_path):
+    built.export(tmp_path / "out", split=built.table("splits").name[0])
+    with tagfield.open(tmp_path / "copy.db", create=True) as copy:
+        copy.import_files(tmp_path / "out")
+        assert len(copy.table("photos")) == len(read_csv(tmp_path / "out/photos.csv"))
+
+
 def test_every_table_and_view_loads_whole_in_small_batches(built, monkeypatch):
     small = {name: replace(table, rows_a_batch=2) for name, table in tables._LARGE.items()}
     monkeypatch.setattr(tables, "_LARGE", small)

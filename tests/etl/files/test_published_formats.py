@@ -50,7 +50,7 @@ DELICIOUS = {
     "tags.dat": 'id\tvalue\r\n1\tcafé crème\r\n2\t"quoted\r\n'.encode("latin-1"),
     "user_taggedbookmarks.dat": b"userID\tbookmarkID\ttagID\t"
     b"day\tmonth\tyear\thour\tminute\tsecond\r\n"
-    b"8\t1\t1\t8\t11\t2010\t23\t29\t22\r\n8\t1\t2\t9\t11\t2010\t0\t0\t0\r\n",
+    b"8\t1\t1\t8\t11\t2010\t23\t29\t22\r\n8\t1\t2\t9\t11\t2010\t0\t0\t0\r\n\r\n",
     "user_contacts-timestamps.dat": b"userID\tcontactID\ttimestamp\r\n8\t9\t1286151259000\r\n",
     "bookmarks.dat": b"id\tmd5\r\n",
 }

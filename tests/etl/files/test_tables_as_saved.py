@@ -151,6 +151,11 @@ def test_one_tag_a_row_keeps_a_tag_of_two_words(db, header, copies):
     assert [photo[4] for photo in photos(db)] == [["new york", "sea", "sky"]] * copies
 
 
+def test_only_a_whole_column_of_floats_loses_its_points(db):
+    load(db, "id,owner,tags\n1.0,7.0,a\n1,12.0,b\n")
+    assert [photo[:2] for photo in photos(db)] == [("1", "12"), ("1.0", "7")]
+
+
 def test_a_cell_may_start_with_a_quotation(db):
     load(db, 'id\towner\ttitle\ttags\n1\t"u"\t"Hi" there\t"new york" sea\n2\tu\t5" nail\ta b\n')
     assert photos(db) == [
@@ -232,7 +237,7 @@ def test_a_fault_is_named_with_its_file_and_line(db, fault):
 @pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.zip", zipped)])
 def test_a_file_that_unpacks_without_end_is_refused(db, monkeypatch, name, pack):
     monkeypatch.setattr(sources, "UNPACKED_ALLOWANCE", 1000)
-    with pytest.raises(InputError, match="over 200 times its size"):
+    with pytest.raises(InputError, match="over 500 times its size"):
         load(db, pack(b"owner,tags\n" + b"\n" * 2_000_000), name)
 
 
