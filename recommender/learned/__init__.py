@@ -1,24 +1,27 @@
-"""`learned`, the default method. For now it is a fixed mixture of other methods."""
+"""`learned`, the default method: candidates from every context, put in order by a trained ranker.
 
-from dataclasses import dataclass
+A query's `view` of the corpus yields `evidence`, and from that come candidates and their
+`features`. `examples` and `training` make the `ranker`, which is a `network` and `trees`.
+"""
 
-from tagfield.config.methods import Fusion
+import numpy as np
+
 from tagfield.config.reporter import Reporter
-from tagfield.db.arrays import Array, load_arrays
+from tagfield.db.arrays import Ragged, load_arrays
 from tagfield.db.database import Database
 from tagfield.db.stages import StageOutput, StageRecord
 from tagfield.recommender.batch import Batch
-from tagfield.recommender.fusion import fuse
+from tagfield.recommender.kernels import KEEP_FIRST
+from tagfield.recommender.learned.evidence import Evidence
+from tagfield.recommender.learned.explaining import learned_reasons
+from tagfield.recommender.learned.features import feature_matrix
+from tagfield.recommender.learned.ranker import Ranker
+from tagfield.recommender.learned.rows import Weighted, peaks, side_by_side, spread
+from tagfield.recommender.learned.view import View
 from tagfield.recommender.model import Model
-from tagfield.recommender.rankings import Rankings
-from tagfield.recommender.reasons import Reason, reasons
+from tagfield.recommender.rankings import Rankings, ranked
 
-MIXTURE = {"hu-pc": 1.0, "hu-cc": 1.0, "hu-pt": 0.3, "popular": 0.01}
-
-
-@dataclass(frozen=True)
-class Ranker:
-    leaves: Array
+__all__ = ["Ranker", "learned_reasons", "load_ranker", "rank_learned", "ranker_stage"]
 
 
 def load_ranker(records: dict[str, StageRecord]) -> Ranker | None:
@@ -28,15 +31,38 @@ def load_ranker(records: dict[str, StageRecord]) -> Ranker | None:
 def ranker_stage(
     db: Database, model: Model, random_seed: int, reporter: Reporter
 ) -> StageOutput | None:
-    return None
+    """None if the model has too few photos. `db` is read only for those photos' titles."""
+    # These load Arrow and LightGBM, which answering should not wait for.
+    from tagfield.recommender.learned import examples, training
+
+    examiner = examples.Examiner(db, model.index, random_seed)
+    if len(examiner.usable) < training.FEWEST_PHOTOS:
+        return None
+    table = training.tabulate(examiner, reporter)
+    if np.count_nonzero(table.labels) < training.FEWEST_ANSWERS:
+        return None
+    summary = {"queries": examiner.query_count, "candidates": len(table.labels)}
+    return StageOutput(training.fit(table, random_seed, reporter), summary)
 
 
 def rank_learned(batch: Batch, limit: int) -> Rankings:
-    method = Fusion(fusion="borda", parts=tuple(MIXTURE), weights=tuple(MIXTURE.values()))
-    parts = [batch.rank(name, max(limit, batch.depth)) for name in MIXTURE]
-    return fuse(method, parts, batch.queries.given, len(batch.model.corpus.tags), limit)
+    """The candidates, then the rest of the mixture, then the commonest tags, which score 0."""
+    model, given = batch.model, batch.queries.given
+    evidence = Evidence(View.of_all(model.corpus, model.index.postings, batch.queries))
+    if model.ranker is None:
+        parts = [evidence.mixed]
+    else:
+        candidates = evidence.tags, model.ranker.scores(feature_matrix(evidence))
+        parts = [candidates, _below(candidates, evidence.mixed)]
+    tag_count = len(model.corpus.tags)
+    commonest = np.arange(min(limit + given.lengths.max(), tag_count))
+    filler = Ragged(np.arange(len(given) + 1) * len(commonest), np.tile(commonest, len(given)))
+    entries, scores = side_by_side([*parts, (filler, np.zeros(len(filler.values)))])
+    return ranked(entries, scores, given, tag_count, limit, rule=KEEP_FIRST)
 
 
-def learned_reasons(batch: Batch, query: int, tags: list[int]) -> list[list[Reason]]:
-    parts = [reasons(batch, name, query, tags, max(len(tags), batch.depth)) for name in MIXTURE]
-    return [[reason for part in by_part for reason in part] for by_part in zip(*parts, strict=True)]
+def _below(first: Weighted, rest: Weighted) -> Weighted:
+    """The rest, in the same order, with scores under all of the first."""
+    (tags, scores), lowest = rest, -peaks(first[0], -first[1])
+    ceilings = np.where(first[0].lengths > 0, lowest, 1)
+    return tags, spread(tags, ceilings) * scores / (1 + scores)

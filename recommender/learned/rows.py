@@ -1,0 +1,126 @@
+"""Arithmetic on ragged rows, one a query. No row's result depends on another row."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from tagfield.db.arrays import Array, Ragged, spanned
+
+Weighted = tuple[Ragged, Array]
+TINY = 1e-30
+
+
+def ragged(lists: Sequence[Sequence[int]]) -> Ragged:
+    values = np.array([value for row in lists for value in row], np.int32)
+    return Ragged.of_lengths(np.array([*map(len, lists)], np.int64), values)
+
+
+def pair(rows: Ragged) -> tuple[Array, Array]:
+    return rows.offsets, rows.values
+
+
+def spread(rows: Ragged, one_a_row: Array) -> Array:
+    """Each row's number, beside each of its values."""
+    return one_a_row.repeat(rows.offsets[1:] - rows.offsets[:-1])
+
+
+def places(rows: Ragged) -> Array:
+    """Each value's place in its row."""
+    return np.asarray(np.arange(len(rows.values)) - spread(rows, rows.offsets[:-1]))
+
+
+def sums(rows: Ragged, numbers: Array) -> Array:
+    return _reduced(np.add, rows, numbers)
+
+
+def peaks(rows: Ragged, numbers: Array) -> Array:
+    return _reduced(np.maximum, rows, numbers)
+
+
+def _reduced(operation: np.ufunc, rows: Ragged, numbers: Array) -> Array:
+    """An empty row gives 0."""
+    result, filled = np.zeros(len(rows)), rows.offsets[1:] > rows.offsets[:-1]
+    result[filled] = operation.reduceat(
+        numbers.astype(float, copy=False), rows.offsets[:-1][filled]
+    )
+    return result
+
+
+def shares(rows: Ragged, weights: Array, doubt: float = TINY) -> Array:
+    """Each weight over its row's sum. A `doubt` added to that sum discounts thin evidence."""
+    return np.asarray(weights / spread(rows, sums(rows, weights) + doubt))
+
+
+def softmax(rows: Ragged, logs: Array) -> Array:
+    # The floor keeps float32 tallies clear of subnormal numbers, which are slow.
+    return shares(rows, np.exp(np.maximum(logs - spread(rows, peaks(rows, logs)), -40)))
+
+
+def unit(rows: Ragged, weights: Array) -> Array:
+    """Each row as a vector of length 1."""
+    return np.sqrt(shares(rows, weights**2))
+
+
+def keys(rows: Ragged, values: Array | None = None) -> Array:
+    """Each value and its row as one number."""
+    return np.asarray(
+        spread(rows, np.arange(len(rows)) << 32) | (rows.values if values is None else values)
+    )
+
+
+def among(rows: Ragged, others: Ragged) -> Array:
+    """Whether each value is in the same row of `others`."""
+    wanted, present = keys(rows), np.append(np.sort(keys(others)), np.iinfo(np.int64).max)
+    return np.asarray(present[present.searchsorted(wanted)] == wanted)
+
+
+def kept(rows: Ragged, mask: Array) -> Ragged:
+    chosen = np.flatnonzero(mask)
+    return Ragged(chosen.searchsorted(rows.offsets), rows.values[chosen])
+
+
+def best(rows: Ragged, scores: Array, most: int) -> Weighted:
+    """Each row's `most` highest positive scores, in their old order.
+
+    A tie for the last place is left out whole. Breaking it by tag number would favour a training
+    query's answer, whose own photo counts towards that number.
+    """
+    floors = [
+        np.partition(scores[start:stop], -most - 1)[-most - 1] if stop - start > most else 0
+        for start, stop in pairwise(rows.offsets.tolist())
+    ]
+    chosen = scores > spread(rows, np.array(floors))
+    return kept(rows, chosen), scores[chosen]
+
+
+def ranks(rows: Ragged, scores: Array) -> Array:
+    """How many scores in its row are higher than each."""
+    return np.concatenate(
+        [np.sort(row).searchsorted(row) for row in np.split(-scores, rows.offsets[1:-1])]
+    )
+
+
+def thinned(rows: Ragged, wanted: Array, most: int | Array) -> Ragged:
+    """The `wanted` rows, each cut down to `most` evenly spaced values."""
+    starts = rows.offsets[wanted]
+    lengths = rows.offsets[wanted + 1] - starts
+    counts = np.minimum(lengths, most)
+    steps = spanned(np.zeros_like(counts), counts) * lengths.repeat(counts) // counts.repeat(counts)
+    return Ragged.of_lengths(counts, rows.values[starts.repeat(counts) + steps])
+
+
+def regrouped(outer: Ragged, inner: Ragged) -> Ragged:
+    """`inner` has a row for each value of `outer`. Join them into one for each row of `outer`."""
+    return Ragged(inner.offsets[outer.offsets], inner.values)
+
+
+def side_by_side(parts: Sequence[Weighted]) -> Weighted:
+    """Each row of the first part, followed by the same row of the others."""
+    offsets = np.sum([rows.offsets for rows, _ in parts], axis=0)
+    values, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+    starts = offsets[:-1]
+    for rows, numbers in parts:
+        into = spanned(starts, rows.lengths)
+        values[into], weights[into], starts = rows.values, numbers, starts + rows.lengths
+    return Ragged(offsets, values), weights
