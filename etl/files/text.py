@@ -18,7 +18,7 @@ _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "cp932", "gb18030", "cp949",
 )  # fmt: skip
-_LEAST_CONFIDENCE = 0.01
+_LEAST_CONFIDENCE = 0.025  # a few stray accents score less, and are nearly always Western
 
 
 class Text:
@@ -69,7 +69,8 @@ def detect_encoding(source: Source) -> str:
     """Judge by the lines that are not plain ASCII, however late in the file they come."""
     sample = b""
     with source.open() as stream:
-        if b"\0" in (start := stream.peek(4)[:4]) or start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        start = stream.peek(4)[:4]
+        if is_wide := b"\0" in start or start.startswith((b"\xff\xfe", b"\xfe\xff")):
             sample = stream.read(_SAMPLE)  # in UTF-16 a line does not end at a byte
         while len(sample) < _SAMPLE and (block := stream.read(1 << 18)):
             block += stream.readline(LINE_LIMIT)
@@ -78,13 +79,14 @@ def detect_encoding(source: Source) -> str:
             if not block.isascii():
                 lines = block.splitlines(keepends=True)
                 sample += b"".join(line for line in lines if not line.isascii())
-    if not sample:
+    # A detector would take UTF-8 with one damaged byte for a code page, and garble all the rest.
+    marks = re.findall(r"[^\x00-\x7f]", sample.decode(errors="replace"))
+    if 2 * marks.count("\ufffd") <= len(marks) and not is_wide:
         return "utf-8"
     import chardet  # slow to load, and most files never need it
 
     guess = chardet.detect(sample, max_bytes=2 * _SAMPLE, include_encodings=_ENCODINGS)
-    # Read as UTF-8, text that fits no encoding gets an error that names its line.
-    return guess["encoding"] or "utf-8" if guess["confidence"] > _LEAST_CONFIDENCE else "utf-8"
+    return (guess["confidence"] > _LEAST_CONFIDENCE and guess["encoding"]) or "cp1252"
 
 
 @contextmanager

@@ -121,6 +121,15 @@ def test_the_encoding_is_judged_by_accents_late_in_the_file(db):
     assert photos(db)[-1][4] == ["münchen"]
 
 
+@pytest.mark.parametrize(
+    ("tag", "encoding"),
+    [("é", "cp1252"), ("à", "cp1252"), ("москва", "cp1251"), ("さくら", "cp932")],
+)
+def test_one_word_shows_the_code_page(db, tag, encoding):
+    load(db, f"id,owner,tags\n1,u1,{tag}\n".encode(encoding))
+    assert photos(db)[0][4] == [tag]
+
+
 def test_columns_are_mapped_and_raw_tags_preferred(db):
     load(db, "id,who,tags,words\n1,ann,x,a b\n", column={"user_id": "Who", "tags": "words"})
     load(db, "photo_id,user_id,tags,raw_tags\n2,ann,bw,B&W\n3,ann,a b,\n")
