@@ -27,12 +27,8 @@ def count_groups(db: Database) -> int:
 
 
 def contact_counts(db: Database) -> list[int]:
-    """How many people each user follows, for the users whose contacts were listed."""
-    rows = db.execute(
-        "SELECT (SELECT count(*) FROM contacts WHERE user_id = users.user_id) FROM users"
-        " WHERE contacts_state IN ('complete', 'capped')"
-    )
-    return [count for (count,) in rows]
+    """How many people each user follows, leaving out those who follow nobody."""
+    return [count for (count,) in db.execute("SELECT count(*) FROM contacts GROUP BY user_id")]
 
 
 def influential_users(db: Database, top: int) -> list[InfluentialUser]:

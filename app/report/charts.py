@@ -53,10 +53,10 @@ def labelled_bars(counts: Mapping[str, int]) -> Draw:
 
 
 def tail(counts: Array, unit: str, of: str) -> Draw:
-    """The share with at least each count, on logarithmic axes."""
+    """The share with at least each of these positive counts, on logarithmic axes."""
     values, times = np.unique(counts, return_counts=True)
-    shares = (100 * times[::-1].cumsum()[::-1] / len(counts))[values > 0]
-    values, shares = np.append(1, values[values > 0]), np.append(shares[0], shares)
+    shares = 100 * times[::-1].cumsum()[::-1] / len(counts)
+    values, shares = np.append(1, values), np.append(100, shares)
     floor = min(shares[-1] / 2, 9)
 
     def draw(axes: Axes) -> None:
@@ -112,6 +112,7 @@ def intervals(estimates: Mapping[str, Estimate], baseline: str | None, label: st
         axes.scatter(values, range(len(values)), 22, colours, zorder=3)
         _sideways(axes, [name if len(name) < 25 else f"{name[:23]}…" for name in estimates])
         axes.grid(axis="x")
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5]))
         axes.set(xlabel=label, xlim=(0 if lows.min() > 0 else None, None))
 
     return draw

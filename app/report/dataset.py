@@ -26,7 +26,7 @@ def dataset_section(source: Source) -> Section:
     corpus, sizes = source.corpus, _sizes(source)
     tables = [_table_1(sizes), _hops(source)]
     spreads = [_contacts(source)]
-    if corpus:
+    if corpus and corpus.photo_count:
         spreads += [_photos(corpus), _tag_use(corpus), _tags_a_photo(corpus), _repeats(corpus)]
         # People tag photos with their own names.
         spreads += [] if source.settings.pseudonymous else [_commonest_tags(corpus)]
@@ -37,7 +37,7 @@ def dataset_section(source: Source) -> Section:
         "data",
         "The data set",
         "What the store holds, and how it is spread over users, photos and tags.",
-        [Row(tables), Row(spreads, 3 if corpus else 2)],
+        [Row(tables), Row(spreads, 3)],
         source.warnings_about("tags", "the figures on photos and tags"),
         {name: f"{sizes[name]:,}" for name in headlined if name in sizes},
     )
@@ -46,6 +46,10 @@ def dataset_section(source: Source) -> Section:
 def _corpus_remedy(source: Source) -> str:
     if not source.counts["photos"]:
         return "There are no photos. `tagfield crawl` or `tagfield import` adds them."
+    if source.corpus:
+        return (
+            "No photo meets the minimums. `tagfield build --min-tags 1 --min-users 1` lifts them."
+        )
     if "tags" in source.stages:
         return "The index cannot be read. `tagfield build --force` makes it again."
     return "No tags have been counted. `tagfield build` counts them."
@@ -90,8 +94,9 @@ def _tail(name: str, title: str, counts: Array, unit: str, of: str, among: str) 
 def _contacts(source: Source) -> Block:
     counts, title = np.array(contact_counts(source.db), np.int64), "Contacts per user"
     if not counts.any():
-        return Gap(title, f"No user’s contacts have been listed. {CONTACTS_REMEDY}")
-    among = "users whose contacts were listed"
+        return Gap(title, f"There are no contacts. {CONTACTS_REMEDY}")
+    # In a crawl, most users' contacts were never listed, so their zeros would mean nothing.
+    among = "users who follow anyone"
     return _tail("contacts-per-user", title, counts, "Contacts", "users", among)
 
 

@@ -66,6 +66,7 @@ def _network(users: list[InfluentialUser], edges: list[tuple[int, int]]) -> Char
     users = users[: sorted(map(max, lines))[MOST_LINES] if len(lines) > MOST_LINES else None]
     edges = [edge for edge in edges if max(edge) < len(users)]
     labels = [user.name or user.user_id for user in users]
+    labels = [f"user {label}" if label.isdecimal() else label for label in labels]  # not a rank
     caption = (
         "Numbers are ranks, and a disc grows with potential. Blue lines are mutual contacts; a "
         "grey arrow runs from a follower to the followed."

@@ -29,8 +29,11 @@ def network(labels: list[str], potentials: list[float], edges: list[tuple[int, i
             is_mutual = (end, start) in edges
             if is_mutual and start > end:
                 continue
-            ends = points[[start, end]] * (1 - radii[[start, end], None] * 1.2)
-            bend = ends.mean(axis=0) * 0.55
+            centres = points[[start, end]]
+            # In a full ring, lines bend inwards to pass the discs between their ends.
+            bend = centres.mean(axis=0) * (0.6 if len(points) > 14 else 0.8)
+            heading = (bend - centres) / np.linalg.norm(bend - centres, axis=1, keepdims=True)
+            ends = centres + heading * radii[[start, end], None]
             axes.add_artist(
                 FancyArrowPatch(
                     path=Path([ends[0], bend, ends[1]], [Path.MOVETO, Path.CURVE3, Path.CURVE3]),
@@ -55,10 +58,11 @@ def network(labels: list[str], potentials: list[float], edges: list[tuple[int, i
 
 
 def _ring(count: int) -> Array:
-    """Points down the right of an ellipse and up its left, evenly spaced in height."""
-    right = (count + 1) // 2
-    heights = np.linspace(1, -1, 2 * right + 1)[1::2] * 1.06
-    widths = RING_WIDTH * np.sqrt(1 - (heights / 1.06) ** 2)
+    """Points down the right of an ellipse and up its left."""
+    steps = np.linspace(1, -1, 2 * ((count + 1) // 2) + 1)[1::2]
+    # Even heights keep labels apart, and even angles keep lines apart.
+    heights = (steps + np.sin(steps * np.pi / 2)) / 2
+    widths = RING_WIDTH * np.sqrt(1 - heights**2)
     sides = [np.column_stack([widths, heights]), np.column_stack([-widths, heights])[::-1]]
     return np.vstack(sides)[:count]
 

@@ -68,8 +68,9 @@ function showOwner({ user, community, lack }) {
   ownerLabel = user?.name ?? photo.user;
   if (document.activeElement !== byId("user")) byId("user").value = ownerLabel;
   byId("no-user").hidden = !photo.user;
-  const unknown = photo.user ? "Not in this build, so nothing is personal." : "Whose photo is it?";
-  const about = user ? [usersText(user.id), ` · ${counted(user.photos, "tagged photo")}`] : [unknown];
+  const unknown = photo.user ? "This build has no such user." : "Whose photo is it?";
+  const id = user?.name ? [usersText(user.id), " · "] : [];
+  const about = user ? [...id, counted(user.photos, "tagged photo")] : [unknown];
   byId("about-user").replaceChildren(...about);
 
   let text = "The most influential users within two contacts. Click one to tag as them.";
@@ -111,8 +112,8 @@ byId("tag").oninput = ({ target, isComposing }) => {
   if (target.value) tagChoices.open(target.value);
   else tagChoices.close();
 };
-byId("tag").onkeydown = ({ key, target }) => {
-  if (key === "Backspace" && !target.value) setTags(photo.tags.slice(0, -1));
+byId("tag").onkeydown = ({ key, repeat, target }) => {
+  if (key === "Backspace" && !repeat && !target.value) setTags(photo.tags.slice(0, -1));
 };
 
 function showTags({ tags }) {

@@ -126,6 +126,9 @@ def test_a_store_without_dates_or_contacts(cli, db):
     assert "The store had no groups." in text
     assert "The store has changed since" in text
 
+    cli("build", db.path, "--only", "tags", "--min-tags", 9)
+    assert "No photo meets the minimums" in words(report_of(cli, db.path))
+
     shutil.rmtree(db.index_folder)
     assert "tagfield build --force" in words(report_of(cli, db.path))
 
