@@ -83,6 +83,7 @@ class Builder:
         try:
             outcome: str = getattr(self, name)()
         except DataError as lack:
+            self._drop(name)
             outcome = f"skipped: {lack}"
         if not (self.only_news and outcome.startswith(("up to date", "skipped"))):
             self.reporter.note(f"{name}: {outcome}")
@@ -122,7 +123,7 @@ class Builder:
             index = build_index(corpus, self.reporter, self.engine.count)
             return cooccurrence_output(index, self.reporter)
 
-        tags = self._upstream("tags", "cooccurrence")
+        tags = self._upstream("tags")
         return self._stage("cooccurrence", tags.inputs, tags.settings, compute)
 
     def influence(self) -> str:
@@ -152,14 +153,13 @@ class Builder:
             model = load_model(self.db)
             return ranker_stage(self.db, model, self.settings.random_seed, self.reporter)
 
-        index = self._upstream("cooccurrence", "ranker")
+        index = self._upstream("cooccurrence")
         lack = "too few photos to train on, so `learned` answers with a fixed mixture"
         return self._stage("ranker", index.inputs, self.settings_of(KeptSettings), compute, lack)
 
-    def _upstream(self, name: str, of: str) -> StageRecord:
+    def _upstream(self, name: str) -> StageRecord:
         record = finished_stages(self.db).get(name)
         if record is None:
-            self._drop(of)
             raise DataError("no tagged photos")
         return record
 
@@ -179,13 +179,13 @@ class Builder:
         started = time.perf_counter()
         output = compute()
         if output is None:
-            self._drop(name)
             raise DataError(lack)
         publish_stage(self.db, name, inputs, settings, output)
         counts = [f"{n:,} {kind}" for kind, n in output.summary.items() if type(n) is int]
         return f"{', '.join(counts)} in {time.perf_counter() - started:.1f} s"
 
     def _drop(self, name: str) -> None:
+        """An earlier result must not outlive its data."""
         if name in finished_stages(self.db):
             with self.db.writing():
                 drop_stage(self.db, name)

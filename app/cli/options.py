@@ -80,9 +80,8 @@ def _option(name: str, field: FieldInfo) -> Callable[[Callback], Callback]:
     default = None if field.is_required() else field.default
     text = field.description or ""
     details: dict[str, Any] = {"envvar": f"TAGFIELD_{name.upper()}", "default": None}
-    if kind is bool:
-        flag += f"/--no-{flag[2:]}" if default is not False else ""
-        return click.option(flag, name, is_flag=True, help=text, **details)
+    if kind is bool:  # both forms, so that a flag can undo a variable, config key or kept setting
+        return click.option(f"{flag}/--no-{flag[2:]}", name, help=text, **details)
     if get_origin(kind) is tuple:
         kind, details["multiple"], text = _bare(get_args(kind)[0]), True, f"{text} Repeatable."
     elif default is not None:
