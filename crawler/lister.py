@@ -92,13 +92,14 @@ class Lister:
             progress.bottom = page.items[-1].time
             progress.top = page.items[0].time if progress.page == 1 else progress.top
         progress.total, progress.pages = page.total, progress.pages or page.pages
-        floor = _floor(progress)
+        is_whole = verdict is Verdict.LAST and progress.shown >= (page.total or 0)
+        floor = None if is_whole else _floor(progress)
         if is_before(page.items, self.settings.since) and (not is_capped or kept == page.items):
             self._finish(listing, "complete", floor)
         elif is_capped:
             self._finish(listing, "capped", floor)
         elif verdict is Verdict.LAST:
-            self._finish(listing, "complete", floor if progress.shown < (page.total or 0) else None)
+            self._finish(listing, "complete", floor)
         elif progress.mode == "newest" and is_before(page.items, listing.newest):
             self._finish(listing, None, floor)
         else:
