@@ -23,10 +23,10 @@ from tagfield.recommender.learned.rows import (
 )
 from tagfield.recommender.learned.view import Sample, View
 
-CANDIDATES = 150
+CANDIDATES = 200
 MOST_LEADS = 8
 # The most runs that a query reads, which bounds its time whatever the size of the store.
-HISTORY, OWN, OTHERS, BOTH, CONTACTS, HINTED = 400, 400, 1000, 400, 400, 200
+HISTORY, OWN, OTHERS, BOTH, CONTACTS, HINTED = 800, 400, 2400, 1000, 400, 200
 MOST_CONTACTS, CROWD, MOST_GROUPS, A_POOL = 2000, 200, 24, 64
 
 

@@ -22,7 +22,7 @@ FEWEST_PHOTOS = 200  # with a new set of two or more tags
 FEWEST_ANSWERS = 500  # right candidates in the training table
 MEMBERS = 2
 ROUNDS = 40
-SURE_RANKS, LEAST_KEPT = 12, 0.12
+SURE_RANKS, LEAST_KEPT = 12, 0.1
 BOOSTING = {
     "objective": "binary",
     "learning_rate": 0.12,

@@ -117,9 +117,9 @@ class View:
             size = 0
             if len(tags[query]) > 1:
                 rarer, commoner = (self.postings.tag_runs[tag] for tag in tags[query][:2])
-                own = np.array([self.own_starts[query], self.own_stops[query]], np.int32)
-                start, stop = rarer.searchsorted(own)
-                rarer = np.concatenate([rarer[:start], rarer[stop:]])
+                ends = [self.own_starts[query], self.own_stops[query], self.corpus.photo_count]
+                start, stop, end = rarer.searchsorted(np.array(ends, rarer.dtype))
+                rarer = np.concatenate([rarer[:start], rarer[stop:end]])
                 probes = rarer[:: len(rarer) // MOST_PROBES + 1].copy()
                 size = kernels.runs_with_both(probes, commoner, shared)
             rows.append(shared[: size : size // most + 1].copy())
