@@ -227,7 +227,9 @@ def main():
             in_new_process(make_world, world, photos)
             rows = list(import_rows(folder, world, photos, [f for f in FORMATS if f in wanted]))
             rows += export_rows(folder, world, photos) if "export" in wanted else []
-        print_table(f"Files: {photos:,} simulated photos, start-up included", rows)
+        print_table(
+            f"Files: {photos:,} simulated photos (only our commands include start-up)", rows
+        )
 
 
 if __name__ == "__main__":

@@ -25,17 +25,21 @@ def _as_flags(column: Any) -> Any:
 
 class ImportSettings(Settings):
     format: Literal[Kind, "hetrec", "yfcc100m", "flickr-export"] | None = Field(
-        None, description="What the files hold.  [default: photos, unless the header says other]"
+        None, description="What the files hold.  [default: photos, unless the header differs]"
     )
     column: Annotated[Texts, BeforeValidator(_as_flags)] = Field(
         (), title="FIELD=HEADER", description="Read a field from the column with this header."
     )
-    since: Moment | None = Field(None, description="Keep only rows dated then or later.")
-    until: Moment | None = Field(None, description="Keep only rows dated then or earlier.")
+    since: Moment | None = Field(
+        None, title="DATE", description="Keep only rows dated then or later."
+    )
+    until: Moment | None = Field(
+        None, title="DATE", description="Keep only rows dated then or earlier."
+    )
     sample: float = Field(1.0, gt=0, le=1, description="Keep this share of the users, whole.")
     random_seed: int = Field(0, description="Chooses the users of --sample.")
-    id_prefix: str = Field(
-        "",
+    id_prefix: str | None = Field(
+        None,
         pattern=r"^([^\s\x00-\x1f\x7f][^\x00-\x1f\x7f]*)?$",
         description="Put this before each photo id. {user} stands for the owner.",
     )

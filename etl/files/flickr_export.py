@@ -1,5 +1,6 @@
 """A "Your Flickr Data" export: one account's photos, contacts and groups, as JSON files."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from tagfield.etl.files.layouts import Layout
 from tagfield.etl.files.rows import RawRows
 from tagfield.etl.files.sources import Source
 from tagfield.etl.files.structured import json_text, parse_json
-from tagfield.etl.files.text import LINE_LIMIT, open_text
+from tagfield.etl.files.text import LINE_LIMIT
 
 PHOTOS_A_BATCH = 10_000
 _PROFILE = "account_profile.json"
@@ -112,13 +113,12 @@ def _named(sources: list[Source], pattern: str) -> list[Source]:
 @contextmanager
 def _document(source: Source) -> Iterator[dict[str, Any]]:
     """The file's JSON. Whatever its shape makes go wrong is reported against the file."""
-    content = ""
-    with open_text(source, "utf-8") as text:
-        for _, block in text.blocks():
-            if len(content := content + block) > LINE_LIMIT:
-                raise source.error(f"it is over the limit of {LINE_LIMIT:,} characters; remove it")
+    with source.open() as stream:
+        content = stream.read(LINE_LIMIT + 1)
+    if len(content) > LINE_LIMIT:
+        raise source.error(f"it is over the limit of {LINE_LIMIT:,} bytes; remove it")
     try:
-        yield parse_json(source, content)
+        yield parse_json(source, content.decode(json.detect_encoding(content)))
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise source.error(f"not laid out as Flickr exports it ({cause}); mend it") from None

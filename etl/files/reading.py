@@ -35,7 +35,8 @@ def find_readings(
     if not paths:
         raise SettingsError("there is nothing to import; name a file or a folder")
     found = (source for path in paths for source in find_sources(path, stack))
-    sources = list({Path(source.path).resolve(): source for source in found}.values())
+    here = Path.cwd()  # a file that is named twice, or beside its folder, is read once
+    sources = list({here / source.path: source for source in found}.values())
     wanted = settings.format
     if wanted == "hetrec" or (not wanted and is_hetrec(sources)):
         return "hetrec", read_hetrec(sources, settings.encoding)

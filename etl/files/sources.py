@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -45,7 +45,7 @@ class Source:
     packed_share: float = 1.0  # of its size, inside a zip
     position: int = 0  # how far the reader has come, out of `size`
 
-    @property
+    @cached_property
     def name(self) -> str:
         """In lower case, and without a suffix such as .gz."""
         path = PurePath(self.path.name.lower())

@@ -51,8 +51,9 @@ def parse_json(source: Source, text: str, line: int = 1) -> dict[str, Any]:
 def json_text(value: Any) -> str | None:
     """A JSON value as text. Flickr wraps some texts in an object, and each tag too."""
     if isinstance(value, dict):
-        keys = [key for key in ("raw", "tag", "_content") if key in value]
-        value = value[keys[0]] if keys else value
+        value = value.get("raw", value.get("tag", value.get("_content", value)))
+    if isinstance(value, str) and value.isascii():
+        return value
     if isinstance(value, list | dict):
         raise ValueError(f"{excerpt(value)} is not text or a number; flatten it")
     if isinstance(value, bool):
