@@ -10,10 +10,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tagfield.config.compiled import in_threads, kernel, scratch, seek, thread_count
 from tagfield.db.arrays import Array, Ragged
+from tagfield.etl.prefetch import prefetch
 from tagfield.etl.tag_sets import run_lengths
 
 ANY_TAG = -2  # asks for the tags of all the photos; -1, an unknown tag, is on none
-SHORT_ROW = 48
+SHORT_ROW = 160
+LARGE_COUNT = 255
+AHEAD = 6  # runs between asking memory for a photo and reading it
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ def _count_rows(
     word_bits: Array,
 ) -> tuple[Array, Array, Array, Array]:
     set_offsets, all_starts, all_stops = sets
-    tag_offsets, tag_runs, runs = postings
+    runs = postings[2]
     offsets = np.zeros(len(tags) + 1, np.int64)
     photos = np.zeros(len(tags), np.int64)
     others, counts = np.empty(1024, np.int32), np.empty(1024, np.int32)
@@ -144,8 +147,7 @@ def _count_rows(
         if tag == ANY_TAG:
             found, photos[row] = _tally_all(starts, stops, runs, photo_tags, tally, touched)
         elif tag >= 0:
-            lasts = tag_runs[tag_offsets[tag] : tag_offsets[tag + 1]]
-            found, photos[row] = _tally(lasts, starts, stops, runs, photo_tags, tally, touched)
+            found, photos[row] = _tally(tag, postings, starts, stops, photo_tags, tally, touched)
         size = offsets[row]
         offsets[row + 1] = size + found
         if size + found > len(others):
@@ -185,16 +187,18 @@ def _add_photo(
 
 @kernel
 def _tally(
-    lasts: Array,
+    tag: int,
+    postings: tuple[Array, Array, Array],
     starts: Array,
     stops: Array,
-    runs: Array,
     photo_tags: tuple[Array, Array],
     tally: Array,
     touched: Array,
 ) -> tuple[int, int]:
     """Walk a tag's runs and the set's ranges together, each leaping over gaps in the other."""
-    found = photos = run = span = 0
+    tag_offsets, tag_runs, runs = postings
+    lasts, run = tag_runs[: tag_offsets[tag + 1]], tag_offsets[tag]
+    found = photos = span = 0
     while run < len(lasts) and span < len(starts):
         last = lasts[run]
         if last < starts[span]:
@@ -204,6 +208,10 @@ def _tally(
         if first >= stops[span]:
             span = seek(stops, span, first + 1)
             continue
+        if run + 2 * AHEAD < len(tag_runs):  # into the next tag's runs, which a build reads next
+            prefetch(runs, tag_runs[run + 2 * AHEAD])
+            prefetch(photo_tags[0], tag_runs[run + 2 * AHEAD])
+            prefetch(photo_tags[1], photo_tags[0][tag_runs[run + AHEAD]])
         weight = min(last + 1, stops[span]) - max(first, starts[span])
         found = _add_photo(last, weight, photo_tags, tally, touched, found)
         photos += weight
@@ -236,13 +244,13 @@ def _tally_all(
 
 @kernel
 def _sort(tags: Array, out: Array, tag_bits: Array, word_bits: Array) -> None:
-    """Write distinct `tags` in ascending order: by insertion if few, else through bit sets."""
+    """Write distinct `tags` in ascending order: by vector comparisons if few, else by bit sets."""
     if len(tags) <= SHORT_ROW:
-        for place, tag in enumerate(tags):
-            while place > 0 and out[place - 1] > tag:
-                out[place] = out[place - 1]
-                place -= 1
-            out[place] = tag
+        for tag in tags:
+            lower = np.int32(0)
+            for other in range(len(tags)):
+                lower = np.int32(lower + (tags[other] < tag))
+            out[lower] = tag
         return
     one = np.uint64(1)
     for tag in tags:
@@ -270,23 +278,38 @@ def best_of_rows(rows: Rows, tags: Array, limit: int) -> Rows:
 def _best_of_rows(
     offsets: Array, others: Array, counts: Array, tags: Array, limit: int
 ) -> tuple[Array, Array, Array]:
+    """A counting sort, since nearly all counts are small. The few large ones share a bucket."""
     ends = np.zeros(len(offsets), np.int64)
     for row in range(len(tags)):
         ends[row + 1] = ends[row] + min(limit, max(offsets[row + 1] - offsets[row] - 1, 0))
-    best_tags, best_counts = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.int32)
+    spare = ends[-1]  # what misses a list is written here, which saves a branch
+    best_tags, best_counts = np.empty(spare + 1, np.int32), np.empty(spare + 1, np.int32)
+    places = np.zeros(LARGE_COUNT + 1, np.int64)
     for row, tag in enumerate(tags):
-        first, size, floor = ends[row], ends[row], 0
-        for entry in range(offsets[row], offsets[row + 1]):
-            count = counts[entry]
-            if count <= floor or others[entry] == tag:
+        entries = range(np.uint64(offsets[row]), np.uint64(offsets[row + 1]))
+        first, stop, highest = ends[row], ends[row + 1], 0
+        for entry in entries:
+            bucket = min(counts[entry], LARGE_COUNT)
+            places[np.uint32(bucket)] += others[entry] != tag
+            highest = max(highest, bucket)
+        place = first
+        for bucket in range(highest, 0, -1):
+            places[bucket], place = place, place + places[bucket]
+        for entry in entries:
+            other, count = others[entry], counts[entry]
+            if other == tag:
                 continue
-            # Common tags come first and tend to count highest, so little has to move.
-            size = min(size + 1, ends[row + 1])
-            place = size - 1
-            while place > first and best_counts[place - 1] < count:
-                best_tags[place], best_counts[place] = best_tags[place - 1], best_counts[place - 1]
-                place -= 1
-            best_tags[place], best_counts[place] = others[entry], count
-            if size == ends[row + 1]:
-                floor = best_counts[size - 1]
-    return ends, best_tags, best_counts
+            bucket = np.uint32(min(count, LARGE_COUNT))
+            place = places[bucket]
+            places[bucket] += 1
+            if count >= LARGE_COUNT and (place < stop or best_counts[stop - 1] < count):
+                place = min(place, stop - 1)
+                while place > first and best_counts[place - 1] < count:
+                    best_tags[place] = best_tags[place - 1]
+                    best_counts[place] = best_counts[place - 1]
+                    place -= 1
+            slot = np.uint64(place if place < stop else spare)
+            best_tags[slot], best_counts[slot] = other, count
+        for bucket in range(highest + 1):
+            places[bucket] = 0
+    return ends, best_tags[:spare], best_counts[:spare]

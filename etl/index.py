@@ -14,7 +14,7 @@ from tagfield.etl.counting import PhotoSets, Postings, Rows, best_of_rows, count
 TOP = 100
 # Counting the row of a tag on fewer photos than this takes well under a millisecond.
 COMMON_TAG_PHOTOS = 4000
-RUNS_A_CHUNK = 40_000
+RUNS_A_CHUNK = 20_000
 
 
 @dataclass(frozen=True)
