@@ -3,9 +3,9 @@
 import numpy as np
 
 from tagfield.config.methods import Scoring
-from tagfield.db.arrays import Array, Ragged
 from tagfield.recommender.batch import Batch
 from tagfield.recommender.learned.evidence import Evidence
+from tagfield.recommender.learned.photos import Links
 from tagfield.recommender.learned.rows import ragged
 from tagfield.recommender.learned.view import Sample, View
 from tagfield.recommender.queries import Queries
@@ -36,11 +36,11 @@ def learned_reasons(batch: Batch, query: int, tags: list[int]) -> list[list[Reas
 
     weights = {source: np.zeros(len(tags)) for source in PHRASES}
     for source, (photos, shares) in evidence.sources.items():
-        weights[TOLD_AS.get(source, source)] += _total(evidence, photos, row, shares)
+        weights[TOLD_AS.get(source, source)] += photos.links(row).sums(shares)
     floors = LEAST_SHARE * np.max([*weights.values()], axis=0)
     with_tags = {
-        "own": _companions(evidence, evidence.own_sample, row),
-        "others": _companions(evidence, evidence.others_sample, row),
+        "own": _companions(evidence, evidence.own_sample, evidence.own.links(row)),
+        "others": _companions(evidence, evidence.others_sample, evidence.others.links(row)),
     }
     holders = {
         context: sources(batch, Scoring.of(context=context, scorer="sum"), query, tags)
@@ -68,18 +68,11 @@ def learned_reasons(batch: Batch, query: int, tags: list[int]) -> list[list[Reas
     return [*map(explain, range(len(tags)))]
 
 
-def _total(evidence: Evidence, photos: Ragged, tags: Ragged, weights: Array) -> Array:
-    return evidence.view.tally(photos, tags, {"total": weights})["total"]
-
-
-def _companions(evidence: Evidence, sample: Sample, tags: Ragged) -> list[tuple[str, ...]]:
-    """For each tag, the given tags that it has been seen with in the sample."""
+def _companions(evidence: Evidence, sample: Sample, links: Links) -> list[tuple[str, ...]]:
+    """For each linked tag, the given tags that it has been seen with in the sample."""
     leads = evidence.corpus.tags.texts(sample.tags.values.tolist())
-    seen = {
-        lead: _total(evidence, sample.photos, tags, sample.by_tag.rows == row)
-        for row, lead in enumerate(leads)
-    }
+    seen = {lead: links.sums(sample.by_tag.rows == row) for row, lead in enumerate(leads)}
     return [
         tuple(lead for lead in leads if seen[lead][place])[:MOST_NAMED]
-        for place in range(len(tags.values))
+        for place in range(links.tag_count)
     ]

@@ -3,18 +3,16 @@
 Whatever goes by time or by recency reads only photos that are earlier than the query.
 """
 
-from functools import cached_property
-
 import numpy as np
 
-from tagfield.db.arrays import Array, Ragged
+from tagfield.db.arrays import Array
 from tagfield.recommender.learned import spelling
 from tagfield.recommender.learned.evidence import Evidence, Matched
+from tagfield.recommender.learned.neighbours import Company, kinship
+from tagfield.recommender.learned.photos import Photos
 from tagfield.recommender.learned.rows import (
-    Weighted,
     among,
     best,
-    keys,
     peaks,
     places,
     ranks,
@@ -52,12 +50,15 @@ class Features:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.view, self.tags = evidence, evidence.view, evidence.tags
+        self.links = {name: s.photos.links(self.tags) for name, s in evidence.sources.items()}
         self.usage = self.view.usage(self.tags)
         self.rate = evidence.rate(self.usage.other_runs)
         self.rarity = evidence.rarity(self.usage.other_users)
-        self.history, self.others = evidence.history, evidence.others
-        self.habit = self._tally(self.history.photos, {"habit": evidence.habit})["habit"]
+        self.habit = self.links["history"].sums(evidence.habit)
         self.expected = self._share("others")
+        # Summed over a tag's photos, the share of a given tag's users who add that tag.
+        self.chance = shares(evidence.others_sample.by_tag, evidence.votes, doubt=1)
+        self.company = Company(self.view, self.tags)
 
     def columns(self) -> Columns:
         return {
@@ -79,144 +80,152 @@ class Features:
 
     def personal(self) -> Columns:
         """The user's own photos with a given tag, whenever they were uploaded."""
-        e, history = self.evidence, self.history
-        sample, own = e.own_sample, e.own
+        e, links = self.evidence, self.links["own"]
+        sample, own, history = e.own_sample, e.own, e.history
         chance = sample.stands_for / spread(sample.by_tag, sample.totals + 0.5)
+        first, second = map(links.sums, _by_lead(sample, chance))
+        first_runs, second_runs = (sums(own.rows, n) for n in _by_lead(sample, sample.stands_for))
         once = sample.stands_for / own.shared
-        weights = _by_lead(sample, chance) | {"any": once, "all": once * (own.shared > 1)}
-        found = self._tally(own.photos, weights, {"jaccard": self._jaccard(own)})
-        first, second = found.pop("first"), found.pop("second")
-        vocabulary = self._vocabulary[0].lengths / (sums(history.photos, history.sizes) + 1)
-        lead_runs = _by_lead(sample, sample.stands_for)
-        return found | {
+        distinct = history.vocabulary[0].lengths
+        return {
             "least": np.minimum(first, second),
             "most": np.maximum(first, second),
+            "any": links.sums(once),
+            "all": links.sums(once * (own.shared > 1)),
+            "jaccard": links.peaks(self._jaccard(own)),
             "runs": self.usage.own_runs,
-            "history": self._each(history.photos.lengths),
-            "size": self._each(sums(history.photos, e.habit * history.sizes)),
-            "variety": self._each(vocabulary),
+            "history": self._each(history.rows.lengths),
+            "size": self._each(sums(history.rows, e.habit * history.sizes)),
+            "variety": self._each(distinct / (sums(history.rows, history.sizes) + 1)),
             "known": self._each(sums(e.given, e.given_usage.own_runs > 0) / e.given_count),
-            **{name: self._each(sums(own.photos, runs)) for name, runs in lead_runs.items()},
+            "first runs": self._each(first_runs),
+            "second runs": self._each(second_runs),
         }
 
     def recency(self) -> Columns:
         """The user's latest photos, which make up the upload session."""
-        e, history = self.evidence, self.history
-        photos, ago, fresh = history.photos, e.ago, freshness(self.view.ages(history.photos))
-        overlap = history.shared / spread(photos, e.given_count)
-        weights = {
-            "last": shares(photos, 0.6 ** np.minimum(ago, 60)),
-            "bll": shares(photos, fresh**2.5),
-            "template": softmax(photos, 1.5 * history.fit - 2 * np.log1p(ago)),
-            "session": softmax(photos, history.fit + 3 * np.log(fresh)),
-            "full": shares(photos, np.minimum(history.sizes, 4) ** 3 / (ago + 5)),
-            "uses": np.ones(len(ago)),
-        }
-        highest = {
-            "fresh": fresh,
-            "oldest": ago + 1,
-            "overlap": overlap / (1 + ago / 10),
-            "smallest": 1 / history.sizes,
-        }
-        found = self._tally(photos, weights, highest)
+        e, links = self.evidence, self.links["history"]
+        rows, sizes, ago = e.history.rows, e.history.sizes, e.ago
+        fresh, last = freshness(self.view.ages(rows)), shares(rows, 0.6 ** np.minimum(ago, 60))
+        overlap = e.history.shared / spread(rows, e.given_count)
+        oldest = links.peaks(ago + 1)
 
-        sample = e.own_sample
-        earlier = self.view.ages(sample.photos) > 0
-        uses_ago = spread(sample.by_tag, sums(sample.by_tag, earlier)) - places(sample.by_tag)
+        by_tag = e.own_sample.by_tag
+        earlier = self.view.ages(e.own.rows) > 0
+        uses_ago = spread(by_tag, sums(by_tag, earlier)) - places(by_tag)
         lately = earlier * np.minimum(e.own.sizes, 4) / np.maximum(uses_ago, 1) ** 1.2
-        return found | {
-            "uses": found["uses"] / (found["oldest"] + 1),  # since the user first used it
-            **self._tally(sample.photos, {"beside": shares(sample.by_tag, lately)}),
-            "gap": self._each(peaks(photos, fresh)),
-            "same": self._each(sums(photos, overlap * weights["last"])),
+        return {
+            "last": links.sums(last),
+            "bll": links.sums(shares(rows, fresh**2.5)),
+            "template": links.sums(softmax(rows, 1.5 * e.history_fit - 2 * np.log1p(ago))),
+            "session": links.sums(softmax(rows, e.history_fit + 3 * np.log(fresh))),
+            "full": links.sums(shares(rows, np.minimum(sizes, 4) ** 3 / (ago + 5))),
+            "since first use": links.sums(np.ones(len(ago))) / (oldest + 1),
+            "oldest": oldest,
+            "fresh": links.peaks(fresh),
+            "overlap": links.peaks(overlap / (1 + ago / 10)),
+            "smallest": links.peaks(1 / sizes),
+            "beside": self.links["own"].sums(shares(by_tag, lately)),
+            "gap": self._each(peaks(rows, fresh)),
+            "same": self._each(sums(rows, overlap * last)),
         }
 
     def collective(self) -> Columns:
         """Other users' photos with a given tag, mostly counting each user once."""
-        e, others, usage = self.evidence, self.others, self.usage
-        sample, photos, both = e.others_sample, others.photos, e.both
-        once = sample.stands_for / others.shared
-        weights = _by_lead(sample, self._chance) | {
-            "users": e.votes,
-            "reverse": once,
-            "photos": shares(photos, shares(sample.by_tag, sample.stands_for, doubt=1)),
-            "short": shares(photos, self._chance / others.sizes),
-            "long": shares(photos, self._chance * np.minimum(others.sizes, 6) ** 2),
-            "fit": softmax(photos, others.fit + np.log(e.votes * once)),
-        }
-        found = self._tally(photos, weights, {"jaccard": self._jaccard(others)})
-        joint = np.sqrt((found["first"] + self.rate / 10) * (found["second"] + self.rate / 10))
-        votes = self.view.votes(both.photos)
-        together = {"both": votes, "both fit": softmax(both.photos, both.fit + np.log(votes))}
-        lead_users = _by_lead(sample, e.votes * sample.stands_for)
-        return found | {
-            "first": np.minimum(found["first"], found["second"]),
-            "reverse": found["reverse"] / (usage.other_runs + 2),
-            "bayes": shares(self.tags, joint**2 / self.rate) ** 0.5,
-            "for user": shares(self.tags, joint / self.rate * (self.habit + self.rate / 5)),
-            "lift": shares(self.tags, (self.expected + 1e-3) / (self.rate + 1e-3) * self.habit),
-            "popularity": usage.other_users,
-            "repeats": (usage.other_runs + 1) / (usage.other_users + 1),
-            **self._tally(both.photos, together),
-            "both users": self._each(sums(both.photos, votes)),
-            **{f"{name} users": self._each(sums(photos, n)) for name, n in lead_users.items()},
+        e, links, rate = self.evidence, self.links["others"], self.rate
+        sample, others, rows, both = e.others_sample, e.others, e.others.rows, e.both
+        once, votes = sample.stands_for / others.shared, self.view.votes(both.rows)
+        first, second = map(links.sums, _by_lead(sample, self.chance))
+        first_users, second_users = _by_lead(sample, e.votes * sample.stands_for)
+        joint = np.sqrt((first + rate / 10) * (second + rate / 10))
+        return {
+            "least": np.minimum(first, second),
+            "second": second,
+            "users": links.sums(e.votes),
+            "reverse": links.sums(once) / (self.usage.other_runs + 2),
+            "photos": links.sums(shares(rows, shares(sample.by_tag, sample.stands_for, doubt=1))),
+            "short": links.sums(shares(rows, self.chance / others.sizes)),
+            "long": links.sums(shares(rows, self.chance * np.minimum(others.sizes, 6) ** 2)),
+            "fit": links.sums(softmax(rows, others.fit(e.surprise) + np.log(e.votes * once))),
+            "jaccard": links.peaks(self._jaccard(others)),
+            "both": self.links["both"].sums(votes),
+            "both fit": self.links["both"].sums(
+                softmax(both.rows, both.fit(e.surprise) + np.log(votes))
+            ),
+            "bayes": np.sqrt(shares(self.tags, joint**2 / rate)),
+            "for user": shares(self.tags, joint / rate * (self.habit + rate / 5)),
+            "lift": shares(self.tags, (self.expected + 1e-3) / (rate + 1e-3) * self.habit),
+            "popularity": self.usage.other_users,
+            "repeats": (self.usage.other_runs + 1) / (self.usage.other_users + 1),
+            "both users": self._each(sums(both.rows, votes)),
+            "first users": self._each(sums(rows, first_users)),
+            "second users": self._each(sums(rows, second_users)),
         }
 
     def topic(self) -> Columns:
-        """Photos that lack the given tags, but have those that usually go with them."""
-        e, view, photos = self.evidence, self.view, self.history.photos
+        """Photos that may lack the given tags, but have those that usually go with them."""
+        e, links, rows = self.evidence, self.links["history"], self.evidence.history.rows
         topic = unit(self.tags, np.sqrt(self.expected) * self.rarity)
-        related = self._likeness(photos, self.tags, topic)
-        weights = {"related": shares(photos, (related + 0.01) ** 3 / np.sqrt(e.ago + 3))}
+        related = e.history.likeness(links, topic)
 
         likely = e.mixture * self.rarity
         next_tags, _ = best(self.tags, likely * (self.usage.other_users > 0), 6)
-        hop, votes = e.by_users(e.sample(next_tags, view.others, 400))
-        closeness = self._likeness(hop, self.tags, unit(self.tags, likely))
+        sample = e.sample(next_tags, self.view.others, 400)
+        hop, votes = Photos(e.corpus, sample.photos), e.by_users(sample)
+        hop_links = hop.links(self.tags)
+        closeness = hop.likeness(hop_links, unit(self.tags, likely))
         return {
-            **self._tally(photos, weights, {"nearest": related}),
-            **self._tally(hop, {"hop": votes, "close hop": shares(hop, votes * closeness**3)}),
-            "nearest of all": self._each(peaks(photos, related)),
-            "company": self._company(topic),
-            "size": self._mean(np.log(view.sizes(self._examples.photos))),
+            "related": links.sums(shares(rows, (related + 0.01) ** 3 / np.sqrt(e.ago + 3))),
+            "nearest": links.peaks(related),
+            "nearest of all": self._each(peaks(rows, related)),
+            "hop": hop_links.sums(votes),
+            "close hop": hop_links.sums(shares(hop.rows, votes * closeness**3)),
+            "company": self.company.likeness_to(topic),
+            "size": self.company.mean(np.log(self.company.sizes)),
         }
 
     def taste(self) -> Columns:
         """Photos and users whose other tags are like the user's."""
-        e, view, photos = self.evidence, self.view, self.others.photos
-        tags, weights = self._vocabulary
+        e, links, others = self.evidence, self.links["others"], self.evidence.others
+        tags, weights = e.history.tag_sums(e.habit)
         tags, weights = best(tags, weights * ~among(tags, e.given), 150)
-        users = view.usage(tags).other_users
+        users = self.view.usage(tags).other_users
         weights = unit(tags, np.sqrt(weights) * e.rarity(users))
-        liked = self._likeness(photos, tags, weights) * self.others.shared
-        kinship = self._kinship(*best(tags, weights * (users > 0), 20))
-        kin = shares(photos, self._chance * (self.others.shared * (kinship + 0.02)) ** 2)
+        kin = kinship(self.view, others.rows, *best(tags, weights * (users > 0), 20))
         return {
-            **self._tally(photos, {"kin": kin}, {"liked": liked}),
-            "company": self._company(unit(self.tags, np.sqrt(self.habit) * self.rarity)),
+            "kin": links.sums(
+                shares(others.rows, self.chance * (others.shared * (kin + 0.02)) ** 2)
+            ),
+            "liked": links.peaks(others.likeness(others.links(tags), weights) * others.shared),
+            "company": self.company.likeness_to(unit(self.tags, np.sqrt(self.habit) * self.rarity)),
         }
 
     def trend(self) -> Columns:
         """What other users were uploading just before."""
-        photos, crowd = self.others.photos, self.evidence.sources["crowd"][0]
-        fresh = freshness(self.view.ages(photos))
-        events = shares(photos, self.others.shared**2 * fresh**4)
-        return self._tally(photos, {"event": events}, {"fresh": fresh}) | {
+        e, links = self.evidence, self.links["others"]
+        fresh, crowd = freshness(self.view.ages(e.others.rows)), e.sources["crowd"].photos.rows
+        return {
+            "event": links.sums(shares(e.others.rows, e.others.shared**2 * fresh**4)),
+            "fresh": links.peaks(fresh),
             "crowd": self._share("crowd"),
             "gap": self._each(peaks(crowd, freshness(self.view.ages(crowd)))),
-            "year": among(self.tags, self.evidence.year),
+            "year": among(self.tags, e.year),
         }
 
     def contacts(self) -> Columns:
-        photos = self.evidence.contacts
-        fit = {"fit": softmax(photos.photos, photos.fit)}
-        found = self._tally(photos.photos, fit, {"jaccard": self._jaccard(photos)})
-        return found | {"news": self._share("news")}
+        photos, links = self.evidence.contacts, self.links["contacts"]
+        return {
+            "fit": links.sums(softmax(photos.rows, photos.fit(self.evidence.surprise))),
+            "jaccard": links.peaks(self._jaccard(photos)),
+            "news": self._share("news"),
+        }
 
     def groups(self) -> Columns:
-        pooled = self.evidence.pooled
-        plain = shares(pooled.photos, np.ones(len(pooled.sizes)))
-        return self._tally(pooled.photos, {"share": plain}) | {"beside": self._share("groups")}
+        rows = self.evidence.sources["groups"].photos.rows
+        return {
+            "share": self.links["groups"].sums(shares(rows, np.ones(len(rows.values)))),
+            "beside": self._share("groups"),
+        }
 
     def spelling(self) -> Columns:
         e, names = self.evidence, self.view.corpus.tags
@@ -243,68 +252,18 @@ class Features:
     def _each(self, one_a_query: Array) -> Array:
         return spread(self.tags, one_a_query)
 
-    def _tally(self, photos: Ragged, added: Columns, highest: Columns | None = None) -> Columns:
-        return self.view.tally(photos, self.tags, added, highest)
-
     def _share(self, source: str) -> Array:
-        photos, weights = self.evidence.sources[source]
-        return self._tally(photos, {source: weights})[source]
+        return self.links[source].sums(self.evidence.sources[source].weights)
 
     def _jaccard(self, matched: Matched) -> Array:
-        given = spread(matched.photos, self.evidence.given_count)
+        given = spread(matched.rows, self.evidence.given_count)
         return np.asarray(matched.shared / (matched.sizes + given - matched.shared))
 
-    def _likeness(self, photos: Ragged, tags: Ragged, vector: Array) -> Array:
-        """The cosine of each photo's tags with its query's unit vector."""
-        return np.asarray(
-            self.view.photo_sums(photos, tags, vector) / np.sqrt(self.view.sizes(photos))
-        )
 
-    @cached_property
-    def _chance(self) -> Array:
-        """Weights whose sum over a tag's photos is the share of a lead's users who add that tag."""
-        return shares(self.evidence.others_sample.by_tag, self.evidence.votes, doubt=1)
-
-    @cached_property
-    def _vocabulary(self) -> Weighted:
-        return self.view.tag_sums(self.history.photos, self.evidence.habit)
-
-    @cached_property
-    def _examples(self) -> Sample:
-        """A few of other users' photos with each candidate."""
-        return self.view.having(self.tags, self.view.others, 8)
-
-    def _mean(self, one_an_example: Array) -> Array:
-        by_tag = self._examples.by_tag
-        return np.asarray(sums(by_tag, one_an_example) / np.maximum(by_tag.lengths, 1))
-
-    def _company(self, vector: Array) -> Array:
-        """How like a vector the rest of the tags are, on photos that have the candidate."""
-        photos = self._examples.photos
-        itself = spread(self._examples.by_tag, vector.astype(np.float32))
-        rest = self.view.photo_sums(photos, self.tags, vector) - itself
-        return self._mean(rest.clip(0) / np.sqrt(self.view.sizes(photos)))
-
-    def _kinship(self, tags: Ragged, weights: Array) -> Array:
-        """For each of the others' photos, the weight of those of `tags` that its owner uses."""
-        corpus, photos = self.view.corpus, self.others.photos
-        sample = self.view.having(tags, self.view.others, 60)
-        votes = self.view.votes(sample.by_tag) * spread(sample.by_tag, weights)
-        owners = corpus.owners[photos.values]
-        users, places = np.unique(
-            keys(sample.photos, corpus.owners[sample.photos.values]), return_inverse=True
-        )
-        totals, wanted = np.bincount(places, votes, len(users) + 1), keys(photos, owners)
-        found = users.searchsorted(wanted)
-        shared = totals[found] * (np.append(users, -1)[found] == wanted)
-        uploads = corpus.user_photos[owners + 1] - corpus.user_photos[owners]
-        return np.asarray(shared / (uploads + 10) ** 0.25)
-
-
-def _by_lead(sample: Sample, weights: Array) -> Columns:
+def _by_lead(sample: Sample, weights: Array) -> tuple[Array, Array]:
     """The weights of the photos of the rarest given tag, and of the next rarest."""
     lead = spread(sample.by_tag, places(sample.tags))
-    return {"first": weights * (lead == 0), "second": weights * (lead == 1)}
+    return weights * (lead == 0), weights * (lead == 1)
 
 
 def feature_matrix(evidence: Evidence) -> Array:

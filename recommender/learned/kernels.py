@@ -10,23 +10,21 @@ Pair = tuple[Array, Array]
 
 @kernel
 def sample_runs(
-    tags: Array,
-    set_of_row: Array,
-    most: Array,
-    sets: tuple[Array, Array, Array],
-    tag_runs: Pair,
-    out: Array,
+    asked: Pair, most: Array, sets: tuple[Array, Array, Array], tag_runs: Pair, out: Array
 ) -> Array:
     """How many runs with each tag end in its set. `out` gets `most` of them, evenly spaced."""
     set_offsets, starts, stops = sets
     offsets, all_lasts = tag_runs
-    totals, size = np.zeros(len(tags), np.int64), 0
+    ends, tags = asked
+    totals, size, query = np.zeros(len(tags), np.int64), 0, 0
     for row in range(len(tags)):
+        while row >= ends[query + 1]:
+            query += 1
         lasts = all_lasts[offsets[tags[row]] : offsets[tags[row] + 1]]
         for taking in range(2 if most[row] else 1):  # count, and then take
             wanted = min(most[row], totals[row])
             stop = passed = taken = 0
-            for span in range(set_offsets[set_of_row[row]], set_offsets[set_of_row[row] + 1]):
+            for span in range(set_offsets[query], set_offsets[query + 1]):
                 start = seek(lasts, stop, starts[span])
                 stop = seek(lasts, start, stops[span])
                 passed += stop - start
@@ -72,64 +70,64 @@ def newest_runs(
 
 
 @kernel
-def photo_sums(photos: Pair, photo_tags: Pair, tags: Pair, values: Array, dense: Array) -> Array:
-    """For each photo, the sum of the `values` that its query gives to its tags."""
-    sums = np.zeros(len(photos[1]))
-    offsets, photo_values = photo_tags
-    for query in range(len(photos[0]) - 1):
-        for entry in range(tags[0][query], tags[0][query + 1]):
-            dense[tags[1][entry]] = values[entry]
-        for row in range(photos[0][query], photos[0][query + 1]):
-            photo, total = photos[1][row], 0.0
-            for entry in range(np.uint64(offsets[photo]), np.uint64(offsets[photo + 1])):
-                total += dense[np.uint32(photo_values[entry])]
-            sums[row] = total
-        for entry in range(tags[0][query], tags[0][query + 1]):
-            dense[tags[1][entry]] = 0
-    return sums
+def gather_tags(starts: Array, ends: Array, values: Array, tags: Array, holders: Array) -> None:
+    """Copy photos' tags end to end, each beside its photo's place. `ends` are the new offsets."""
+    for place in range(len(starts)):
+        source = np.uint64(starts[place])
+        for entry in range(np.uint64(ends[place]), np.uint64(ends[place + 1])):
+            tags[entry], holders[entry] = values[source], place
+            source += np.uint64(1)
 
 
 @kernel
-def tag_sums(
-    photos: Pair, photo_tags: Pair, weights: Array, slots: Array, tags: Array, sums: Array
-) -> Array:
-    """Write every tag of each query's photos and their total weight, and return the offsets."""
-    ends, size = np.zeros(len(photos[0]), np.int64), 0
-    offsets, photo_values = photo_tags
+def link(entries: Pair, holders: Array, tags: Pair, slots: Array, links: Array) -> int:
+    """Write (photo's place, tag's place) for each entry that is among its query's `tags`."""
+    size = np.uint64(0)
+    for query in range(len(tags[0]) - 1):
+        for place in range(tags[0][query], tags[0][query + 1]):
+            slots[tags[1][place]] = place + 1
+        for entry in range(np.uint64(entries[0][query]), np.uint64(entries[0][query + 1])):
+            slot = slots[np.uint32(entries[1][entry])]
+            links[0, size], links[1, size] = holders[entry], slot - 1
+            size += np.uint64(slot > 0)  # kept only if it is wanted, without a branch to mispredict
+        for place in range(tags[0][query], tags[0][query + 1]):
+            slots[tags[1][place]] = 0
+    return int(size)
+
+
+@kernel
+def carry(sources: Array, targets: Array, numbers: Array, highest: bool, out: Array) -> None:
+    """Take a number along each link, and add it to the link's target, or keep the highest."""
+    for place in range(len(sources)):
+        target, number = np.uint32(targets[place]), numbers[np.uint32(sources[place])]
+        out[target] = max(out[target], number) if highest else out[target] + number
+
+
+@kernel
+def distinct(entries: Pair, slots: Array, tags: Array, places: Array) -> Array:
+    """Write each row's distinct tags, and each entry's place among them. Returns the offsets."""
+    ends, size = np.zeros(len(entries[0]), np.int64), 0
     for query in range(len(ends) - 1):
-        for row in range(photos[0][query], photos[0][query + 1]):
-            photo = photos[1][row]
-            for entry in range(np.uint64(offsets[photo]), np.uint64(offsets[photo + 1])):
-                tag = np.uint32(photo_values[entry])
-                if slots[tag] == 0:
-                    tags[size], sums[size] = tag, 0
-                    size += 1
-                    slots[tag] = size
-                sums[np.uint32(slots[tag] - 1)] += weights[row]
+        for entry in range(np.uint64(entries[0][query]), np.uint64(entries[0][query + 1])):
+            tag = np.uint32(entries[1][entry])
+            slot = slots[tag]
+            tags[np.uint64(size)] = tag
+            size += slot == 0
+            slot = slot if slot else size
+            slots[tag], places[entry] = slot, slot - 1
         ends[query + 1] = size
-        for entry in range(ends[query], size):
-            slots[tags[entry]] = 0
+        for place in range(ends[query], size):
+            slots[tags[place]] = 0
     return ends
 
 
 @kernel
-def tally(
-    photos: Pair, photo_tags: Pair, tags: Pair, weights: Array, added: int, slots: Array, out: Array
-) -> None:
-    """For each of `tags`, over the photos that have it: the sums of the first `added` columns of
-    `weights`, and the highest of the others."""
-    offsets, photo_values = photo_tags
-    for query in range(len(photos[0]) - 1):
-        for entry in range(tags[0][query], tags[0][query + 1]):
-            slots[tags[1][entry]] = entry + 1
-        for row in range(photos[0][query], photos[0][query + 1]):
-            photo = photos[1][row]
-            for place in range(np.uint64(offsets[photo]), np.uint64(offsets[photo + 1])):
-                slot = slots[np.uint32(photo_values[place])] - 1
-                if slot >= 0:
-                    for column in range(added):
-                        out[slot, column] += weights[row, column]
-                    for column in range(added, out.shape[1]):
-                        out[slot, column] = max(out[slot, column], weights[row, column])
-        for entry in range(tags[0][query], tags[0][query + 1]):
-            slots[tags[1][entry]] = 0
+def reduce_rows(offsets: Array, numbers: Array, highest: bool) -> Array:
+    """Each row's sum, or its highest number. A query needs dozens, and numpy is slow to start."""
+    results = np.zeros(len(offsets) - 1)
+    for row in range(len(results)):
+        result = numbers[offsets[row]] if offsets[row + 1] > offsets[row] else 0.0
+        for entry in range(np.uint64(offsets[row] + 1), np.uint64(offsets[row + 1])):
+            result = max(result, numbers[entry]) if highest else result + numbers[entry]
+        results[row] = result
+    return results

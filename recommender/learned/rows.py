@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tagfield.db.arrays import Array, Ragged, spanned
+from tagfield.recommender.learned.kernels import reduce_rows
 
 Weighted = tuple[Ragged, Array]
 TINY = 1e-30
@@ -31,20 +32,12 @@ def places(rows: Ragged) -> Array:
 
 
 def sums(rows: Ragged, numbers: Array) -> Array:
-    return _reduced(np.add, rows, numbers)
+    return reduce_rows(rows.offsets, np.asarray(numbers, float), False)
 
 
 def peaks(rows: Ragged, numbers: Array) -> Array:
-    return _reduced(np.maximum, rows, numbers)
-
-
-def _reduced(operation: np.ufunc, rows: Ragged, numbers: Array) -> Array:
     """An empty row gives 0."""
-    result, filled = np.zeros(len(rows)), rows.offsets[1:] > rows.offsets[:-1]
-    result[filled] = operation.reduceat(
-        numbers.astype(float, copy=False), rows.offsets[:-1][filled]
-    )
-    return result
+    return reduce_rows(rows.offsets, np.asarray(numbers, float), True)
 
 
 def shares(rows: Ragged, weights: Array, doubt: float = TINY) -> Array:
@@ -53,7 +46,7 @@ def shares(rows: Ragged, weights: Array, doubt: float = TINY) -> Array:
 
 
 def softmax(rows: Ragged, logs: Array) -> Array:
-    # The floor keeps float32 tallies clear of subnormal numbers, which are slow.
+    # The floor keeps float32 features clear of subnormal numbers, which are slow.
     return shares(rows, np.exp(np.maximum(logs - spread(rows, peaks(rows, logs)), -40)))
 
 
@@ -76,7 +69,7 @@ def among(rows: Ragged, others: Ragged) -> Array:
 
 
 def kept(rows: Ragged, mask: Array) -> Ragged:
-    chosen = np.flatnonzero(mask)
+    chosen = mask.nonzero()[0]
     return Ragged(chosen.searchsorted(rows.offsets), rows.values[chosen])
 
 
@@ -97,7 +90,10 @@ def best(rows: Ragged, scores: Array, most: int) -> Weighted:
 def ranks(rows: Ragged, scores: Array) -> Array:
     """How many scores in its row are higher than each."""
     return np.concatenate(
-        [np.sort(row).searchsorted(row) for row in np.split(-scores, rows.offsets[1:-1])]
+        [
+            np.sort(row).searchsorted(row)
+            for row in (-scores[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
+        ]
     )
 
 
@@ -117,10 +113,10 @@ def regrouped(outer: Ragged, inner: Ragged) -> Ragged:
 
 def side_by_side(parts: Sequence[Weighted]) -> Weighted:
     """Each row of the first part, followed by the same row of the others."""
-    offsets = np.sum([rows.offsets for rows, _ in parts], axis=0)
-    values, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-    starts = offsets[:-1]
-    for rows, numbers in parts:
-        into = spanned(starts, rows.lengths)
-        values[into], weights[into], starts = rows.values, numbers, starts + rows.lengths
-    return Ragged(offsets, values), weights
+    # Laid end to end, the parts' rows are one ragged array, to be read in another order.
+    ends = np.array([rows.offsets for rows, _ in parts])
+    firsts = ends[:, -1].cumsum() - ends[:, -1]
+    order = spanned((ends[:, :-1].T + firsts).ravel(), np.diff(ends).T.ravel())
+    values = np.concatenate([rows.values for rows, _ in parts], dtype=np.int32)
+    weights = np.concatenate([numbers for _, numbers in parts])
+    return Ragged(ends.sum(axis=0), values.take(order)), weights.take(order)

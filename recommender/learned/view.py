@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import scratch
 from tagfield.db.arrays import Array, Ragged
 from tagfield.etl.corpus import Corpus
 from tagfield.etl.counting import PhotoSets, Postings
 from tagfield.recommender.learned import kernels
-from tagfield.recommender.learned.rows import keys, pair, regrouped, spread, thinned
+from tagfield.recommender.learned.rows import pair, regrouped, spread, thinned
 from tagfield.recommender.queries import Queries
 
 MOST_PROBES = 30_000  # of one tag's runs, when looking for those that have another tag too
@@ -94,21 +93,28 @@ class View:
     def having(self, tags: Ragged, sets: PhotoSets, most: int | Array) -> Sample:
         """Up to `most` evenly spaced runs with each tag, from its query's set."""
         limits = np.full(len(tags.values), most)
-        photos, ranges = np.empty(limits.sum(), np.int32), (sets.offsets, sets.starts, sets.stops)
-        tag_runs = pair(self.postings.tag_runs)
-        totals = kernels.sample_runs(tags.values, tags.rows, limits, ranges, tag_runs, photos)
+        photos = np.empty(limits.sum(), np.int32)
+        totals = self._count(tags, sets, limits, photos)
         counts = np.minimum(totals, limits)
         return Sample(tags, Ragged.of_lengths(counts, photos[: counts.sum()]), totals)
 
     def usage(self, tags: Ragged) -> Usage:
-        whole = PhotoSets(np.arange(len(self) + 1), self.own_starts, self.own_stops)
-        all_own, offsets = self.having(tags, whole, 0).totals, self.postings.tag_runs.offsets
-        hides = (self.hidden_starts < self.hidden_stops).any()
+        none = np.zeros(len(tags.values), np.int64), np.empty(0, np.int32)
+        all_own = self._count(tags, self._all_own, *none)
+        offsets = self.postings.tag_runs.offsets
         return Usage(
-            self.having(tags, self.own, 0).totals if hides else all_own,
+            self._count(tags, self.own, *none),
             offsets[tags.values + 1] - offsets[tags.values] - all_own,
             self.corpus.tag_users[tags.values] - (all_own > 0),
         )
+
+    @cached_property
+    def _all_own(self) -> PhotoSets:
+        return PhotoSets(np.arange(len(self) + 1), self.own_starts, self.own_stops)
+
+    def _count(self, tags: Ragged, sets: PhotoSets, most: Array, out: Array) -> Array:
+        ranges = sets.offsets, sets.starts, sets.stops
+        return kernels.sample_runs(pair(tags), most, ranges, pair(self.postings.tag_runs), out)
 
     def having_both(self, tags: Ragged, most: int) -> Ragged:
         """Other users' photos with both of each query's first two tags."""
@@ -137,53 +143,18 @@ class View:
 
     def votes(self, photos: Ragged) -> Array:
         """Weights that give each owner one vote in each row, whose photos are ascending."""
-        changes = np.diff(keys(photos, self.corpus.owners[photos.values]), prepend=-1, append=-1)
-        counts = np.diff(np.flatnonzero(changes))
+        owners = self.corpus.owners.take(photos.values)
+        is_first = np.ones(len(owners) + 1, np.bool_)
+        is_first[1:-1] = owners[1:] != owners[:-1]
+        is_first[photos.offsets] = True
+        firsts = is_first.nonzero()[0]
+        counts = firsts[1:] - firsts[:-1]
         return np.asarray((1 / counts).repeat(counts))
-
-    def sizes(self, photos: Ragged) -> Array:
-        offsets = self.corpus.photo_tags.offsets
-        return np.asarray(offsets[photos.values + 1] - offsets[photos.values])
 
     def ages(self, photos: Ragged) -> Array:
         """Positive for a photo that is earlier than its query."""
         times = spread(photos, self.queries.times)
         return np.asarray(times - self.corpus.times[photos.values], np.float64)
-
-    def photo_sums(self, photos: Ragged, tags: Ragged, values: Array) -> Array:
-        """For each photo, the sum of the `values` of those of its query's `tags` that it has."""
-        dense = scratch("tag_values", len(self.corpus.tags), np.float32)
-        return kernels.photo_sums(
-            pair(photos), pair(self.corpus.photo_tags), pair(tags), values, dense
-        )
-
-    def tag_sums(self, photos: Ragged, weights: Array) -> tuple[Ragged, Array]:
-        """Every tag of each query's photos, and the total weight of those that have it."""
-        room = self.sizes(photos).sum()
-        tags, sums = np.empty(room, np.int32), np.empty(room)
-        ends = kernels.tag_sums(
-            pair(photos), pair(self.corpus.photo_tags), weights, self._slots, tags, sums
-        )
-        return Ragged(ends, tags[: ends[-1]]), sums[: ends[-1]]
-
-    def tally(
-        self,
-        photos: Ragged,
-        tags: Ragged,
-        sums: dict[str, Array],
-        peaks: dict[str, Array] | None = None,
-    ) -> dict[str, Array]:
-        """For each tag, over the photos that have it: each weight's sum, or its highest value."""
-        columns = sums | (peaks or {})
-        weights = np.stack([*columns.values()], axis=1, dtype=np.float32)
-        out = np.zeros((len(tags.values), len(columns)), np.float32)
-        photo_tags = pair(self.corpus.photo_tags)
-        kernels.tally(pair(photos), photo_tags, pair(tags), weights, len(sums), self._slots, out)
-        return dict(zip(columns, out.T.astype(np.float64), strict=True))
-
-    @property
-    def _slots(self) -> Array:
-        return np.asarray(scratch("tally", len(self.corpus.tags), np.int32))
 
 
 def _two_ranges(start: Array, stop: Array, next_start: Array, next_stop: Array) -> PhotoSets:

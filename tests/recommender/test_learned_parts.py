@@ -1,5 +1,6 @@
 """The compiled parts of `learned` against plain code."""
 
+from collections import Counter
 from difflib import SequenceMatcher
 
 import lightgbm
@@ -14,6 +15,7 @@ import tagfield
 from tagfield.config.recommend import Query
 from tagfield.db.arrays import Names
 from tagfield.recommender.learned import network, rows, spelling
+from tagfield.recommender.learned.photos import Photos
 from tagfield.recommender.learned.training import BOOSTING
 from tagfield.recommender.learned.trees import Trees
 from tagfield.recommender.learned.view import View
@@ -114,7 +116,9 @@ def test_a_view_finds_the_photos_that_plain_code_does(db, seed):
     whole, few = view.having(tags, view.others, 1000), view.having(tags, view.others, 3)
     both, newest = view.having_both(tags, 1000), view.newest(view.own, 1000)
     weights = random.random(len(whole.photos.values))
-    tallies = view.tally(whole.photos, tags, {"sum": weights}, {"peak": weights})
+    photos = Photos(corpus, whole.photos)
+    links, (vocabulary, totals) = photos.links(tags), photos.tag_sums(weights)
+    shared = links.photo_sums(np.ones(len(tags.values)))
     lasts = np.flatnonzero(runs[: corpus.photo_count]).tolist()
 
     for query, user in enumerate(queries.users):
@@ -126,8 +130,16 @@ def test_a_view_finds_the_photos_that_plain_code_does(db, seed):
             assert whole.by_tag[row].tolist() == having and few.totals[row] == len(having)
             assert len({*few.by_tag[row]} & {*having}) == min(3, len(having))
             found = [weight for photo, weight in weighted if photo in having]
-            assert tallies["sum"][row] == pytest.approx(sum(found), rel=1e-5)
-            assert tallies["peak"][row] == pytest.approx(max(found, default=0))
+            assert links.sums(weights)[row] == pytest.approx(sum(found))
+            assert links.peaks(weights)[row] == pytest.approx(max(found, default=0))
+        expected = Counter()
+        for photo, weight in weighted:
+            expected.update(dict.fromkeys(corpus.photo_tags[photo], weight))
+        counted = zip(vocabulary[query], totals[vocabulary.offsets[query] :], strict=False)
+        assert dict(counted) == pytest.approx(expected)
+        assert shared[span].tolist() == [
+            len({*tags[query]} & {*corpus.photo_tags[photo]}) for photo, _ in weighted
+        ]
         assert both[query].tolist() == [
             photo for photo in others if {*tags[query]} <= {*corpus.photo_tags[photo]}
         ]
