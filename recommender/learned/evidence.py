@@ -175,13 +175,15 @@ class Evidence:
 
     def _unasked(self, tags: Ragged) -> Ragged:
         """Without the given tags, and those that only hidden photos have."""
+        if not len(tags.values):
+            return tags
         own, others, _ = self.view.usage(tags)
         return kept(tags, (own + others > 0) & ~among(tags, self.given))
 
     def _choose_candidates(self) -> None:
         parts = [photos.tag_sums(weights) for photos, weights in self.sources.values()]
-        tags, scores = added_up(parts, len(self.corpus.tags))
-        scores[among(tags, self.given)] = 0
+        ruled_out = self.given, np.full(len(self.given.values), -np.inf)
+        tags, scores = added_up([*parts, ruled_out], len(self.corpus.tags))
         self.mixed = kept(tags, scores > 0), scores[scores > 0]
         chosen = best(*self.mixed, CANDIDATES)
         named = np.unique(np.concatenate([*map(keys, (self.in_title, self.alike, self.year))]))

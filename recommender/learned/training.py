@@ -79,8 +79,12 @@ def fit(table: Table, random_seed: int, reporter: Reporter) -> Ranker:
     def train_member(member: int) -> tuple[Array, list[dict[str, Any]]]:
         random = np.random.default_rng([random_seed, member])
         network, scores = train_network(inputs, labels, table.weights, random)
+        own = slice(member, None, MEMBERS)  # trees are slow to grow, so members share the rows
         data = lightgbm.Dataset(
-            inputs, labels, weight=table.weights, init_score=starting_score(scores)
+            np.ascontiguousarray(inputs[own]),
+            labels[own].copy(),
+            weight=table.weights[own].copy(),
+            init_score=starting_score(scores[own]),
         )
         booster = lightgbm.train(BOOSTING | {"seed": int(random.integers(2**31))}, data, ROUNDS)
         return network, booster.dump_model()["tree_info"]

@@ -1,0 +1,75 @@
+"""Stores, splits and scores, shared by the benchmarks of `learned`'s quality."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from measure import REAL_DATA, WORK
+
+import tagfield
+from tagfield.config.methods import Methods
+from tagfield.config.protocols import ProtocolSettings
+from tagfield.config.reporter import SILENT
+from tagfield.db.database import Database
+from tagfield.etl.index import build_index
+from tagfield.etl.splits import cut_split, holdout_of
+from tagfield.recommender.evaluation.metrics import metrics, query_scores
+from tagfield.recommender.evaluation.trial import Trial
+from tagfield.recommender.model import Model
+from tagfield.recommending import load_model
+from tagfield.simulator.world import WorldSettings, write_world
+
+REAL_SETS = ("flickr-div400", "bibsonomy", "lastfm", "delicious")
+SIMULATED = "simulated"
+
+
+@dataclass
+class Data:
+    """A store, and a model of all its photos or of a training part."""
+
+    db: Database
+    model: Model
+
+    @classmethod
+    def named(cls, name):
+        WORK.mkdir(parents=True, exist_ok=True)
+        path = WORK / f"quality-{name}.db"
+        is_new = not path.exists()
+        store = tagfield.open(path, create=True)
+        if is_new and name == SIMULATED:
+            write_world(store.db, WorldSettings.paper_scale(0.01))
+        elif is_new:
+            for kind in ("photos", "contacts"):
+                if (file := REAL_DATA / name / f"{kind}.csv").exists():
+                    store.import_files(file, format=kind)
+        store.build(only=["cooccurrence", "influence"])
+        return cls(store.db, load_model(store.db))
+
+    def split(self, protocol, seed):
+        corpus = self.model.corpus
+        rules = ProtocolSettings.of(protocol=protocol, random_seed=seed).resolved(corpus.dated)
+        return cut_split(self.db, corpus, rules)
+
+    def training(self, split):
+        """Splitting the result again gives a validation split."""
+        corpus, seed = self.model.corpus, split.settings["random_seed"]
+        index = build_index(holdout_of(self.db, corpus, split).training(corpus))
+        return Data(self.db, Model(index, self.model.potential, random_seed=seed))
+
+    def trial(self, split):
+        return Trial(split, self.model.corpus)
+
+    def scores(self, trial, names, titles=False):
+        """Each method's metrics, a row a query."""
+        answers = [
+            lists for _, lists in trial.answers(self.model, Methods(), names, titles, SILENT)
+        ]
+        return {name: scored(trial, np.vstack([a[name] for a in answers])) for name in names}
+
+
+def scored(trial, lists):
+    ranks = trial.ranks(range(len(lists)), lists)
+    return metrics(query_scores(ranks, trial.hidden.rows, len(lists)))
+
+
+def geometric_mean(numbers, axis=None):
+    return np.exp(np.log(numbers).mean(axis=axis))
