@@ -21,13 +21,16 @@ from tagfield.etl.counting import Rows, invert
 from tagfield.etl.index import TOP, cooccurrence
 from tagfield.splits import built_corpus
 
-SLOW_PEER_ENTRIES = 8_000_000  # past this, DuckDB counts a sample of the tags
-TOP_LISTS = """
-    SELECT a.tag, b.tag AS other, count(*) AS together
-    FROM (SELECT * FROM entries WHERE hash(tag) % $every = 0) a
-    JOIN entries b ON a.photo = b.photo AND a.tag != b.tag
-    GROUP BY ALL
-"""
+SLOW_PEER_ENTRIES = 20_000_000  # past this, DuckDB counts a sample of the tags
+
+
+def pairs_query(every):
+    sample = f"WHERE hash(tag) % {every} = 0" if every > 1 else ""
+    return f"""
+        SELECT a.tag, b.tag AS other, count(*) AS together
+        FROM (FROM entries {sample}) a JOIN entries b ON a.photo = b.photo AND a.tag != b.tag
+        GROUP BY ALL
+    """
 
 
 def arrays(path):
@@ -92,19 +95,18 @@ def duckdb_arrays(path):
     connection = connect_duckdb()
     connection.register("given", pa.table({"photo": photo_tags.rows, "tag": photo_tags.values}))
     connection.execute("CREATE TABLE entries AS FROM given")
-    every = 1 if len(photo_tags.values) < 3 * SLOW_PEER_ENTRIES else 20
-    pairs_query = TOP_LISTS.replace("$every", str(every))
+    every = 1 if len(photo_tags.values) < SLOW_PEER_ENTRIES else 20
     # max_by with a length keeps a heap a group, which beats ranking in a window.
     query = (
         f"SELECT tag, max_by(together << 32 | other, (together << 32) - other, {TOP}) AS best"
-        f" FROM ({pairs_query}) GROUP BY tag"
+        f" FROM ({pairs_query(every)}) GROUP BY tag"
     )
     seconds, top = timed(lambda: connection.sql(query).to_arrow_table())
     counts = top["best"].combine_chunks().flatten().to_numpy() >> 32
     if every == 1:
         return seconds, int(counts.sum())
     pairs = (photo_tags.lengths * (photo_tags.lengths - 1)).sum()
-    sampled = connection.sql(f"SELECT sum(together) FROM ({pairs_query})")
+    sampled = connection.sql(f"SELECT sum(together) FROM ({pairs_query(every)})")
     return seconds * pairs / sampled.fetchone()[0], None
 
 
@@ -132,7 +134,8 @@ def duckdb_build(path):
     connection.register("photos", pa.Table.from_batches(batches))
     connection.execute(r"""
         CREATE TABLE words AS
-        SELECT keys AS photo, owners, pool_only, unnest(string_split(tags, chr(9))) AS word FROM photos;
+        SELECT keys AS photo, owners, pool_only, unnest(string_split(tags, chr(9))) AS word
+        FROM photos;
         CREATE TABLE cleaned AS
         SELECT word, regexp_replace(lower(nfc_normalize(word)), '[^\pL\pN\pM]', '', 'g') AS text
         FROM (SELECT DISTINCT word FROM words) WHERE NOT regexp_matches(word, '^\w+:\w+=');
@@ -148,12 +151,15 @@ def duckdb_build(path):
     queries = {
         tables.write_tags: "SELECT text, photos, users FROM tags ORDER BY text",
         tables.write_photo_tags: """
-            SELECT photo, '["' || string_agg(text, '","') || '"]' FROM used GROUP BY photo ORDER BY photo
+            SELECT photo, '["' || string_agg(text, '","') || '"]' FROM used
+            GROUP BY photo ORDER BY photo
         """,
         tables.write_cooccurrence: f"""
             SELECT a.text, '{{' || array_to_string(best, ',') || '}}' FROM tags a JOIN (
-                SELECT p.tag, max_by('"' || b.text || '":' || together, (together << 32) - other, {TOP}) AS best
-                FROM ({TOP_LISTS.replace("$every", "1")}) p JOIN tags b ON b.tag = other GROUP BY p.tag
+                SELECT p.tag, max_by(
+                    '"' || b.text || '":' || together, (together << 32) - other, {TOP}
+                ) AS best
+                FROM ({pairs_query(1)}) p JOIN tags b ON b.tag = other GROUP BY p.tag
             ) USING (tag) ORDER BY a.text
         """,
     }

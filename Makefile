@@ -1,0 +1,57 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+SOURCES := app config crawler db etl recommender simulator
+
+# The editable install links each file under build/, so it is repeated when the file list changes.
+FILES := $(shell find $(SOURCES) -type f ! -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
+LINKED := build/linked-$(FILES)
+
+.PHONY: install demo test lint format bench bench-paper pins clean
+
+install: $(LINKED)
+
+demo: install
+	$(BIN)/tagfield demo
+
+test: install .venv/extra-test .venv/extra-serve
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: install .venv/extra-lint .venv/extra-serve
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: .venv/extra-lint
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+bench: install .venv/extra-bench .venv/extra-serve
+	$(BIN)/python benchmarks/run.py
+
+bench-paper: install .venv/extra-bench .venv/extra-serve
+	$(BIN)/python benchmarks/run.py --paper-scale
+
+# Versions only, for every supported Python. Needs uv.
+pins:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+clean:
+	rm -rf .venv build *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(LINKED): pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable . --config-settings editable_mode=strict
+	$(BIN)/python -m compileall -q build
+	rm -f build/linked-* && touch $@
+
+# One of pyproject.toml's extras: `make .venv/extra-spark` turns on the Spark tests.
+.venv/extra-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb')) \
+		['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(PIP) --requirement $@.txt
+	touch $@
