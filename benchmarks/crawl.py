@@ -114,7 +114,7 @@ def throughput(folder, options):
 
 def frontier(folder, options):
     rows = []
-    for users in (options.users // 10, options.users // 2, options.users):
+    for users in (options.users // 10, options.users):
         world, store, hubs = folder / f"tree-{users}.db", folder / f"{users}.db", users // 1000
         in_new_process(write_tree, world, hubs, 1000)
         with serving(world) as url:
@@ -127,7 +127,7 @@ def frontier(folder, options):
                 "status, seconds": command("status", store).seconds,
             }
         )
-    print_table("A large frontier (simulated; SQLite's cache fills to 64 MiB)", rows)
+    print_table("A large frontier (simulated)", rows)
 
 
 def quota(folder, options):

@@ -19,7 +19,7 @@ from tagfield.crawler.work import ListWork
 from tagfield.db import crawl_lists
 from tagfield.db.crawl_estimates import Tallies
 from tagfield.db.crawl_lists import Mode
-from tagfield.db.crawl_state import crawl_state, marked_running, remember, seeds
+from tagfield.db.crawl_state import crawl_state, marked_running, remember, seeds, small_cache
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 
@@ -55,7 +55,7 @@ def crawl(
 ) -> CrawlSummary:
     """Fetch what the settings ask for and the store lacks. It is safe to stop at any point."""
     credentials = credentials or credentials_from_environment()
-    with db.only_one("crawl"), marked_running(db):
+    with db.only_one("crawl"), marked_running(db), small_cache(db):
         settings = with_remembered(db, settings)
         lister = Lister(db, settings, reporter)
         with closing(Dispatcher(settings, credentials, reporter)) as dispatcher:

@@ -1,7 +1,8 @@
 """What a store remembers of its crawl: settings, seeds, and whether it is running."""
 
 import json
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from tagfield.db.beacon import is_lit, lit
@@ -49,6 +50,17 @@ def forget_crawl_state(db: Database, user_id: str) -> None:
         "outside_contacts WHERE user_id = ?1 OR contact_id = ?1",
     ):
         db.execute(f"DELETE FROM {rows}", (user_id,))
+
+
+@contextmanager
+def small_cache(db: Database) -> Iterator[None]:
+    """A crawl touches few pages at a time, and its memory should not grow with the store."""
+    usual = db.value("PRAGMA cache_size")
+    db.execute("PRAGMA cache_size = -8192")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA cache_size = {usual}")
 
 
 def marked_running(db: Database) -> AbstractContextManager[None]:
