@@ -24,6 +24,13 @@ _KNOWN: list[tuple[str, type[TagfieldError], str]] = [
         InputError,
         "{} is not a whole Parquet file; for the YFCC100M dump, pass --format yfcc100m",
     ),
+    (r"UNABLE_TO_INFER_SCHEMA", InputError, "an input holds only empty files; write it again"),
+    (
+        r"Failed to merge incompatible data types (\S+ and \S+)\. ",
+        InputError,
+        "one column is {} in the files of one input; name each kind as its own INPUT",
+    ),
+    (r"UNSUPPORTED_TIME_TYPE", InputError, "Spark cannot read a column of times of day; drop it"),
     (r"Path does not exist: (.+)\. SQLSTATE", InputError, "{} does not exist; check the path"),
     (
         r"Encountered error while reading file (\S+)\. ",
@@ -57,6 +64,11 @@ _KNOWN: list[tuple[str, type[TagfieldError], str]] = [
         "Spark ran out of memory; raise spark.executor.memory (spark.driver.memory for a local "
         "master), or use more partitions",
     ),
+    (
+        r"^\[Errno \d+\] Connection refused",
+        SparkError,
+        "Spark's Java was killed; if memory ran out, use fewer cores or more partitions",
+    ),
 ]
 
 
@@ -66,11 +78,16 @@ def plain_failures(log: IO[bytes] | None) -> Iterator[None]:
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
-    logging.getLogger("py4j").setLevel(logging.CRITICAL)
+    logging.getLogger().addFilter(_is_not_py4js)
     try:
         yield
     except (PySparkException, Py4JError, ConnectionError) as error:
         raise _explained(str(error), log) from None
+
+
+def _is_not_py4js(record: logging.LogRecord) -> bool:
+    """py4j gives the root logger a trace of every Ctrl-C and lost connection."""
+    return "py4j" not in Path(record.pathname).parts
 
 
 def _explained(trace: str, log: IO[bytes] | None) -> TagfieldError:

@@ -57,6 +57,7 @@ def drafted(session: SparkSession, out: str, names: Sequence[str]) -> Iterator[s
             if not system.rename(draft.suffix(f"/{name}"), folder.suffix(f"/{name}")):
                 raise SparkError(f"cannot move {name} into {out}; check its permissions")
     finally:
+        session.interruptAll()  # after Ctrl-C, a job would go on writing
         system.delete(draft, True)
         if is_new and not len(system.listStatus(folder)):
             system.delete(folder, False)

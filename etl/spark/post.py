@@ -11,7 +11,7 @@ import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +26,7 @@ PHOTOS_A_PART = 400_000
 _SCHEMA = "part int, parcel binary"
 
 Addressed = Iterator[tuple[int, Any]]  # parcels, each with the part that it goes to
+Step = Callable[[list[Any]], Addressed]
 
 
 def part_count(session: SparkSession, photos: int) -> int:
@@ -45,8 +46,9 @@ def homes(tags: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
 class Post:
     """Parcels on the executors. Nothing runs until they are collected or written."""
 
-    frame: DataFrame
+    source: DataFrame
     parts: int
+    steps: tuple[Step, ...] = ()  # held back to run as one, or each would take its own process
 
     @classmethod
     def from_driver(cls, session: SparkSession, parcels: Iterable[Any], parts: int) -> Post:
@@ -67,6 +69,14 @@ class Post:
 
         return cls(rows.repartition(parts, key).mapInArrow(run, _SCHEMA), parts)
 
+    @property
+    def frame(self) -> DataFrame:
+        if not self.steps:
+            return self.source
+        last = self.steps[-1]
+        earlier = replace(self, steps=self.steps[:-1])
+        return earlier.rows(lambda parcels: _packed(last(parcels)), _SCHEMA)
+
     def __add__(self, other: Post) -> Post:
         return Post(self.frame.union(other.frame), self.parts)
 
@@ -74,16 +84,22 @@ class Post:
         """The shuffle: after it, a task holds all that was sent to one part."""
         return Post(self.frame.repartitionById(self.parts, "part"), self.parts)
 
-    def then(self, step: Callable[[list[Any]], Addressed]) -> Post:
+    def then(self, step: Step) -> Post:
         """Give the parcels that each task holds, if any, to `step`."""
-        return Post(self.rows(lambda parcels: _packed(step(parcels)), _SCHEMA), self.parts)
+        return replace(self, steps=(*self.steps, step))
 
     def rows(self, step: Callable[[list[Any]], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
+        """Like `then`, for a last step that gives ordinary rows."""
+        steps = self.steps
+
         def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            if parcels := [parcel for batch in batches for parcel in _unpacked(batch)]:
+            parcels = [parcel for batch in batches for parcel in _unpacked(batch)]
+            for earlier in steps:
+                parcels = parcels and [parcel for _, parcel in earlier(parcels)]
+            if parcels:
                 yield from step(parcels)
 
-        return self.frame.mapInArrow(run, schema)
+        return self.source.mapInArrow(run, schema)
 
     def collect(self) -> list[Any]:
         """Every parcel, in the order of the tasks."""
@@ -94,8 +110,9 @@ class Post:
         """Worked out once and held on the executors' disks, for several later steps."""
         from pyspark import StorageLevel
 
-        yield Post(self.frame.persist(StorageLevel.DISK_ONLY), self.parts)
-        self.frame.unpersist()
+        frame = self.frame.persist(StorageLevel.DISK_ONLY)
+        yield Post(frame, self.parts)
+        frame.unpersist()
 
 
 def _packed(parcels: Iterable[tuple[int, Any]]) -> Iterator[pa.RecordBatch]:

@@ -28,14 +28,17 @@ _PROPERTIES = {
     "spark.driver.maxResultSize": "0",  # a store's tables come back whole
     "spark.executorEnv.TAGFIELD_THREADS": "1",  # Spark already runs a task on each core
     "spark.rpc.message.maxSize": "1024",  # MiB: a task carries a batch of a store's photos
+    "spark.sql.artifact.isolation.enabled": "false",  # or generated code loads classes by RPC
     "spark.ui.showConsoleProgress": "false",
 }
 _LOCAL_PROPERTIES = {
     "spark.driver.host": LOOPBACK,
     "spark.driver.bindAddress": LOOPBACK,
     "spark.ui.enabled": "false",
+    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",  # the default is slow with big values
 }
 _SQL_PROPERTIES = {
+    "spark.sql.adaptive.enabled": "false",  # the partitions are already chosen
     # The batch from which `import` decides what separates tags.
     "spark.sql.execution.arrow.maxRecordsPerBatch": str(ROWS_A_BATCH),
     # Keeps the driver's parcels out of the query plan, and gives each a task.
@@ -99,7 +102,7 @@ def _start(master: str, given: Mapping[str, str], log: IO[bytes], stack: ExitSta
     from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
-    properties = _PROPERTIES | dict(given) | {"spark.master": master}
+    properties = dict(_PROPERTIES)
     # Spark's own 1g is too little for a local master, whose driver runs every task.
     variables = {"SPARK_DRIVER_MEMORY": os.environ.get("SPARK_DRIVER_MEMORY", "4g")}
     if master.startswith("local"):
@@ -109,7 +112,9 @@ def _start(master: str, given: Mapping[str, str], log: IO[bytes], stack: ExitSta
             "SPARK_LOCAL_HOSTNAME": LOOPBACK,
             "PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable),
         }
-    conf = SparkConf(loadDefaults=False).setAll(properties.items())
+    conf = (
+        SparkConf(loadDefaults=False).setAll((properties | dict(given)).items()).setMaster(master)
+    )
     with _environment(variables), _own_interrupts():
         gateway = launch_gateway(conf, {"stdout": log, "stderr": log})
         stack.enter_context(gateway.proc)  # Java ends when its input closes
