@@ -17,7 +17,7 @@ from tagfield.crawler.credentials import CrawlError, Credentials
 from tagfield.crawler.describe import duration
 from tagfield.crawler.health import Health
 from tagfield.crawler.quota import Quota
-from tagfield.crawler.replies import USER_BY_NAME, Answer, Failure
+from tagfield.crawler.replies import POOL, PUBLIC_PHOTOS, Answer, Failure
 
 IN_FLIGHT = 8
 MOST_WAITING = 200
@@ -28,6 +28,7 @@ BLIND_TRIES = 2
 PATIENCE = 55
 # No timeout catches a reply that trickles in for ever.
 DEADLINE = 120
+PROBED = "66956608@N06"  # Flickr's own account
 
 
 @dataclass(eq=False)
@@ -40,6 +41,11 @@ class Request:
     failed: float = 0
     due: float = 0
     seconds_lost: float = 0
+
+
+def _probe(method: str) -> Request:
+    """Any answer, "not found" included, shows that lists are served. A look-up would not."""
+    return Request(method, {"group_id" if method == POOL else "user_id": PROBED, "per_page": 1})
 
 
 class Work(Protocol):
@@ -97,8 +103,7 @@ class Dispatcher:
                 if fresh := work.next(flying, [request.subject for request in self._waiting]):
                     return fresh
         if (due or self._health.is_down) and not self._flying:
-            # Any answer to this, "not found" included, shows that Flickr is up.
-            return Request(USER_BY_NAME, {"username": "flickr"})
+            return _probe(self._health.method_down or PUBLIC_PHOTOS)
         return None
 
     def _take_quota(self) -> float:
@@ -148,7 +153,7 @@ class Dispatcher:
         if isinstance(result, Failure) and result.may_pass:
             self._failed(work, request, result)
             return
-        self._health.note_answer(request.sent)
+        self._health.note_answer(request.method, request.sent)
         if not request.subject:
             return
         if isinstance(result, Failure):
@@ -161,7 +166,9 @@ class Dispatcher:
             raise CrawlError(
                 f"{self._url} answers {failure.cause}; give --api-url the whole REST endpoint"
             )
-        if pause := self._health.note_failure(failure, is_probe=not request.subject):
+        if pause := self._health.note_failure(
+            request.method, failure, is_probe=not request.subject, is_retry=request.tries > 1
+        ):
             self._quota.pause(pause)
         if not request.subject:
             return

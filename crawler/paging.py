@@ -65,7 +65,15 @@ def judge(progress: Progress, page: Page, size: int, *, is_repeat: bool) -> Verd
     has_grown = (page.total or 0) > (progress.total or 0)
     if is_repeat and asked >= progress.reread_from and not has_grown:
         return Verdict.BROKEN
-    if len(page.items) < size if page.pages is None else asked >= page.pages:
+    if _is_last(page, asked, size):
         return Verdict.LAST
     limit = min((progress.pages or page.pages or LAST_PAGE) + GROWTH, LAST_PAGE)
     return Verdict.MORE if asked < limit else Verdict.BROKEN
+
+
+def _is_last(page: Page, asked: int, size: int) -> bool:
+    is_full = len(page.items) >= size
+    if page.pages is None:
+        return not is_full
+    # Where the total belies the count of pages, one more call is better than a silent gap.
+    return asked >= page.pages and not (is_full and (page.total or 0) > asked * size)

@@ -30,7 +30,7 @@ class Rule:
 
     fault: str
     times: float
-    match: dict[str, Any]
+    match: dict[str, str]
 
 
 class Simulator:
@@ -66,10 +66,20 @@ class Simulator:
             raise TagfieldError(f"cannot serve on port {port}: {error}; choose another") from None
         self.url = f"http://127.0.0.1:{self._server.server_port}{PATH}"
 
-    def inject(self, fault: str, times: float = inf, **match: Any) -> Rule:
+    def inject(
+        self,
+        fault: str,
+        times: float = inf,
+        *,
+        method: str | None = None,
+        owner: str | None = None,
+        page: int | None = None,
+    ) -> Rule:
         """Give `fault` to calls, or only to those of one `method`, `owner` or `page`."""
         if fault not in FAULTS:
             raise SettingsError(f"unknown fault {fault!r}; the faults are {', '.join(FAULTS)}")
+        given = {"method": method and method.removeprefix("flickr."), "owner": owner, "page": page}
+        match = {name: str(value) for name, value in given.items() if value is not None}
         self._rules.append(Rule(fault, times, match))
         return self._rules[-1]
 
@@ -101,7 +111,7 @@ class Simulator:
             return "throttled"
         self._quota.append(call.time)
         for rule in self._rules:
-            matches = (getattr(call, name) == str(value) for name, value in rule.match.items())
+            matches = (getattr(call, name) == value for name, value in rule.match.items())
             if rule.times > 0 and all(matches):
                 rule.times -= 1
                 return rule.fault

@@ -5,10 +5,14 @@ from itertools import pairwise
 
 import pytest
 
-from tagfield.crawler import client, dispatch
+from tagfield.crawler import client, dispatch, health
 from tagfield.crawler.credentials import CrawlError
 from tagfield.crawler.describe import describe
+from tagfield.crawler.paging import Verdict, judge
 from tagfield.crawler.quota import ledger_name, ledger_path
+from tagfield.crawler.replies import Page
+from tagfield.db.crawl_lists import Progress
+from tagfield.db.crawl_rows import Item
 from tagfield.simulator.faults import PASSING
 
 SEED = "1@N00"
@@ -34,7 +38,7 @@ def test_a_reply_that_never_ends_is_given_up(village, monkeypatch):
 def test_retries_back_off(village):
     village.flickr.inject("http-502", times=4, owner=SEED)
     village.crawl(**ALONE)
-    times = [call.time for call in village.flickr.calls if call.owner]
+    times = [call.time for call in village.flickr.calls if call.owner == SEED]
     gaps = [later - earlier for earlier, later in pairwise(times)]
     assert all(gap >= least for gap, least in zip(gaps, [0.01, 0.02, 0.04, 0.08], strict=True))
 
@@ -63,10 +67,11 @@ def test_hops_are_put_right_when_a_list_that_was_set_aside_arrives(scene):
     assert scene.data() == scene.fresh_data(seed=SEED)
 
 
-def test_an_outage_is_waited_out_and_spares_the_frontier(scene):
+@pytest.mark.parametrize("method", [None, "people.getPublicPhotos"])
+def test_an_outage_is_waited_out_and_spares_the_frontier(scene, method):
     scene.add(contacts=[(1, contact) for contact in range(2, 80)])
     scene.crawl(seed=SEED, hops=1, groups=False, max_calls=10)
-    scene.flickr.inject("code-201")
+    scene.flickr.inject("code-201", method=method)
     threading.Timer(1, scene.flickr.heal).start()  # thrice what sets a lone request aside
     summary = scene.crawl()
     assert (summary.finished, summary.set_aside) == (True, 0)
@@ -74,6 +79,23 @@ def test_an_outage_is_waited_out_and_spares_the_frontier(scene):
     assert len({call.owner for call in failed}) < 20
     assert len(failed) < 60
     assert any("not answering" in note for note in scene.notes)
+
+
+def test_an_outage_of_one_method_is_waited_out_too(scene):
+    scene.add(contacts=[(1, contact) for contact in range(2, 80)])
+    scene.crawl(seed=SEED, hops=1, groups=False)
+    scene.flickr.inject("code-105", method="people.getPublicGroups")
+    threading.Timer(1.5, scene.flickr.heal).start()
+    summary = scene.crawl(groups=True)
+    assert summary.finished and summary.set_aside < health.REQUESTS_IN_AN_OUTAGE
+    assert len({call.owner for call in scene.flickr.calls if call.fault}) < 40
+
+
+def test_many_bad_lists_in_a_row_are_no_outage(scene):
+    scene.add(contacts=[(1, contact) for contact in range(2, 26)])
+    for contact in range(2, 26):
+        scene.flickr.inject("http-504", owner=f"{contact}@N00")
+    assert scene.crawl(seed=SEED, hops=1, groups=False).set_aside == 24
 
 
 @pytest.mark.parametrize("fault", ["throttled-seconds", "throttled-date"])
@@ -138,6 +160,14 @@ def test_paging_ends(scene, fault, photos, calls, state):
     assert (summary.photos, summary.calls, summary.finished) == (photos, calls, True)
     assert scene.column("SELECT photos_state FROM users") == [state]
     assert set(scene.column("SELECT tags || title FROM photos")) <= {"sea"}
+
+
+@pytest.mark.parametrize(
+    ("total", "verdict"), [(3, Verdict.MORE), (2, Verdict.LAST), (None, Verdict.LAST)]
+)
+def test_too_low_a_count_of_pages_hides_nothing(total, verdict):
+    page = Page([Item("1"), Item("2")], number=1, pages=1, total=total)
+    assert judge(Progress(), page, 2, is_repeat=False) is verdict
 
 
 def test_a_list_that_grows_for_ever_ends(village):
