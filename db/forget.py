@@ -20,6 +20,7 @@ ROWS_OF_A_USER = {
     "contacts": ":user IN (user_id, contact_id)",
     "users": "user_id = :user",
 }
+FREE_TEXT = {"runs": "error", "imports": "file"}
 
 
 def is_stored(db: Database, user_id: str) -> bool:
@@ -38,17 +39,24 @@ def delete_user(db: Database, user_id: str) -> dict[str, int]:
     """Bar the user and count the rows that each table loses, inside the caller's transaction."""
     mark_forgotten(db, user_id)
     db.execute("INSERT INTO unfinished_forgets VALUES (?)", (int(time.time()),))
-    db.execute(
-        "UPDATE runs SET error = '(removed by forget)' WHERE instr(error, :user)"
-        " OR instr(lower(error), "
-        "(SELECT lower(name) FROM users WHERE user_id = :user AND name != ''))",
-        {"user": user_id},
-    )
+    _blank_mentions(db, user_id)
     forget_crawl_state(db, user_id)
     return {
         table: db.execute(f"DELETE FROM {table} WHERE {rows}", {"user": user_id}).rowcount
         for table, rows in ROWS_OF_A_USER.items()
     }
+
+
+def _blank_mentions(db: Database, user_id: str) -> None:
+    """File names often spell the @ of an id some other way, so its number alone counts."""
+    name = db.value("SELECT name FROM users WHERE user_id = ?", (user_id,))
+    mentions = [text.casefold() for text in (user_id.partition("@N")[0], name) if text]
+    for table, column in FREE_TEXT.items():
+        rows = db.execute(f"SELECT id, {column} FROM {table} WHERE {column} NOTNULL").fetchall()
+        db.connection.executemany(
+            f"UPDATE {table} SET {column} = '(removed by forget)' WHERE id = ?",
+            [(id_,) for id_, text in rows if any(m in text.casefold() for m in mentions)],
+        )
 
 
 def rewrite_store(db: Database) -> None:

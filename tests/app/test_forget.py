@@ -134,6 +134,15 @@ def test_no_import_brings_a_user_back(cli, db, tmp_path):
     assert db.execute("SELECT user_id FROM users").fetchall() == [("bob",)]
 
 
+def test_imported_files_lose_names_that_mention_the_user(cli, store, tmp_path):
+    for number, name in enumerate(["77777777_N07.csv", f"{NAME.upper()}.csv", "others.csv"]):
+        (tmp_path / name).write_text(f"photo_id,user_id,tags\nnew{number},1@N00,sea\n")
+        cli("import", store.db.path, tmp_path / name)
+    store.forget(USER)
+    files = [file for (file,) in store.db.execute("SELECT file FROM imports ORDER BY id")]
+    assert files == ["(removed by forget)", "(removed by forget)", "others.csv"]
+
+
 @pytest.mark.parametrize("step", ["delete_user", "rewrite_store", "empty_log", "finish_forgets"])
 def test_the_same_command_finishes_one_that_was_killed(cli, store, step):
     killed = f"""import os, sys, tagfield, tagfield.db.forget as tables
