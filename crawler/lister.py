@@ -164,6 +164,6 @@ class Lister:
         self.removed += len(rows)
         crawl_rows.mark_not_fetched(self.db, listing)
         if listing.kind == "photos":
-            crawl_rows.mark_gone(self.db, listing.owner, now)
+            self.removed += crawl_rows.mark_gone(self.db, listing.owner, now)
             if listing.hop == 0:
                 self.reporter.note(f"The seed {listing.owner} is unknown, deleted or hidden.")

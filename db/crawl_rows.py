@@ -185,16 +185,12 @@ def mark_not_fetched(db: Database, listing: Listing) -> None:
     _set_state(db, listing, "not fetched")
 
 
-def mark_gone(db: Database, user_id: str, now: float) -> None:
-    """Remove what was crawled of a deleted or hidden user. Edges to them stay."""
-    photos = "FROM photos WHERE user_id = :user AND source != 'import'"
+def mark_gone(db: Database, user_id: str, now: float) -> int:
+    """Remove what was crawled of a deleted or hidden user, and count it. Edges to them stay."""
+    photos = "photos WHERE user_id = :user AND source != 'import'"
     lists = "owner = :user AND kind != 'pool'"
     for sql in (
-        f"DELETE FROM pools WHERE source = 'crawl' AND photo_id IN (SELECT photo_id {photos})",
-        f"DELETE {photos}",
-        "DELETE FROM contacts WHERE user_id = :user AND source = 'crawl'",
-        "DELETE FROM outside_contacts WHERE user_id = :user",
-        "DELETE FROM memberships WHERE user_id = :user AND source = 'crawl'",
+        f"DELETE FROM pools WHERE source = 'crawl' AND photo_id IN (SELECT photo_id FROM {photos})",
         f"DELETE FROM crawl_items WHERE list IN (SELECT id FROM crawl_lists WHERE {lists})",
         f"""UPDATE crawl_lists SET state = 'gone', coverage = '', newest = NULL, oldest = NULL,
         pages = 0, listed = :now, listed_whole = :now, progress = NULL, cause = NULL
@@ -203,6 +199,15 @@ def mark_gone(db: Database, user_id: str, now: float) -> None:
         photos_state = 'not fetched', groups_state = 'not fetched' WHERE user_id = :user""",
     ):
         db.execute(sql, {"user": user_id, "now": now})
+    return sum(
+        db.execute(f"DELETE FROM {rows}", {"user": user_id}).rowcount
+        for rows in (
+            photos,
+            "contacts WHERE user_id = :user AND source = 'crawl'",
+            "outside_contacts WHERE user_id = :user",
+            "memberships WHERE user_id = :user AND source = 'crawl'",
+        )
+    )
 
 
 def mark_present(db: Database, user_id: str) -> None:

@@ -74,7 +74,8 @@ def test_deleted_users_lose_their_rows_and_can_come_back(village):
     village.crawl(seed=SEED)
     before = village.data()
     village.change("UPDATE users SET gone = 1 WHERE user_id = '2'")
-    assert village.crawl(**FULL).held == 0
+    summary = village.crawl(**FULL)
+    assert summary.held == 0 and summary.removed >= 7  # 3 photos, 2 contacts, 2 memberships
     for table in ("photos", "contacts", "memberships"):
         assert not village.column(f"SELECT 1 FROM {table} WHERE user_id = '2@N00'")
     assert village.column("SELECT photo_id FROM pools") == ["9000200"]
