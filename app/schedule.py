@@ -14,15 +14,17 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from tagfield.child import Child
 from tagfield.config.reporter import Reporter
 from tagfield.config.schedule import CRAWLS, JOBS
-from tagfield.crawler.describe import duration
+from tagfield.crawler.credentials import CrawlError, credentials_from_environment
+from tagfield.crawler.describe import duration, utc
 from tagfield.crawler.quota import ledger_name, ledger_path
 from tagfield.db import runs
 from tagfield.db.beacon import lit
 from tagfield.db.crawl_state import crawl_state
 from tagfield.db.database import Database
+from tagfield.db.ledger import calls_ever
 from tagfield.db.tallies import row_counts
 from tagfield.plan import Plan
-from tagfield.status import SCHEDULING, utc
+from tagfield.status import SCHEDULING
 
 POLL_SECONDS = 0.1
 # A pause loses the calls in flight, so two long crawls swap less often.
@@ -51,6 +53,7 @@ class Schedule:
     def run(self) -> None:
         with self._db.only_one("schedule"), lit(self._db, SCHEDULING):
             self._set_clock()
+            self._warn_without_key()
             self._clock.start()
             try:
                 while not self._stopping:
@@ -90,6 +93,14 @@ class Schedule:
         # Waits do not count the time a laptop sleeps, so look at the wall clock every minute.
         self._clock.add_job(lambda: None, "interval", minutes=1)
         runs.begin_schedule(self._db, entries)
+
+    def _warn_without_key(self) -> None:
+        """Say so now, not at the first refresh. Builds and evaluations can still run."""
+        if self._plan.triggers.keys() & CRAWLS:
+            try:
+                credentials_from_environment()
+            except CrawlError as error:
+                self._reporter.note(f"Every crawl and refresh will fail: {error}")
 
     def _needs_first_crawl(self) -> bool:
         if not self._plan.has_seeds:
@@ -170,4 +181,4 @@ def _clock_id(job: str) -> str:
 
 def _calls_so_far(job: str) -> int:
     key = os.environ.get("FLICKR_API_KEY", "").strip()
-    return runs.calls_ever(ledger_path(ledger_name(key))) if job in CRAWLS else 0
+    return calls_ever(ledger_path(ledger_name(key))) if job in CRAWLS else 0

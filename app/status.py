@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from tagfield.crawler.describe import counted, describe, duration
+from tagfield.crawler.describe import counted, describe, duration, utc
 from tagfield.crawler.quota import calls_in_last_hour
 from tagfield.db.beacon import is_lit
 from tagfield.db.counts import collected_counts, has_tagged_photos, other_counts
@@ -59,10 +59,6 @@ def _schedule(db: Database) -> Status:
             run["outcome"] = "stopped"
     jobs = [job._asdict() for job in scheduled_jobs(db)]
     return {"running": is_running, "jobs": jobs, "runs": runs}
-
-
-def utc(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds))
 
 
 def status_lines(status: Status) -> Iterator[str]:

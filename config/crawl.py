@@ -23,17 +23,13 @@ def _cap(description: str) -> Any:
     return Field(None, ge=1, le=LARGEST, description=description)
 
 
-def _date(description: str) -> Any:
-    return Field(None, title="DATE", description=description)
-
-
 class CrawlSettings(Settings):
     seed: Texts = Field(
         (), title="USER", description="A user to start from: an id, screen name or profile URL."
     )
     hops: int = Field(3, ge=0, le=LARGEST, description="How far from the seeds to follow contacts.")
-    since: Moment | None = _date("Keep photos uploaded at or after this time.")
-    until: Moment | None = _date("Keep photos uploaded at or before this time.")
+    since: Moment | None = Field(None, description="Keep photos uploaded at or after this time.")
+    until: Moment | None = Field(None, description="Keep photos uploaded at or before this time.")
     groups: bool = Field(True, description="Fetch memberships and group pools.  [default: yes]")
     max_users: int | None = _cap("Let the crawl hold this many users at most.")
     max_contacts: int | None = _cap("Follow a seeded sample of this many contacts a user.")
@@ -42,7 +38,7 @@ class CrawlSettings(Settings):
         f"Take this many of each pool's newest photos.  [default: {POOL_PHOTOS}, "
         "or no cap with --pools-since]"
     )
-    pools_since: Moment | None = _date("Page each pool back to this time.")
+    pools_since: Moment | None = Field(None, description="Page each pool back to this time.")
     last_hop_edges: bool | None = Field(
         None, description="Also fetch the contacts among the users of the last hop."
     )

@@ -23,6 +23,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
 
 
+def utc(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def _moment(seconds: int) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}".removesuffix("T00:00:00")
 
@@ -76,7 +80,7 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
         "Left out": status["has_outside_contacts"] and "some contacts, who are not in the crawl",
         "Refresh round": f"{_length(status['refresh_round'])} "
         f"(full: {_length(status['full_refresh_round'])})",
-        "Stalest list": status["stalest"] and f"{_moment(status['stalest'])} UTC",
+        "Stalest list": status["stalest"] and utc(status["stalest"]),
     }
     lines += [f"  {name}: {fact}" for name, fact in facts.items() if fact]
     for state, heading in (

@@ -63,7 +63,7 @@ class ProgressMeter:
         lacks_pools = self._settings.groups and not tallies.count("done", kind="groups")
         self._reporter.note(
             f"Hop {hop} has {counted(tallies.users(hop), 'user')}. "
-            f"Projected: {counted(users, 'user')} and {calls:,} more calls"
+            f"Projected: {counted(users, 'user')} and {counted(calls, 'more call')}"
             f"{', plus pools' if lacks_pools else ''}; {days:,.1f} days "
             f"{f'({duration(days * 86400)}) ' if days < 2 else ''}at {rate:,.0f} calls an hour."
         )

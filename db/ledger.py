@@ -58,9 +58,18 @@ class Ledger:
         self._connection.close()
 
 
-def calls_since(path: Path, since: float) -> int:
+def _count(path: Path, sql: str, *parameters: float) -> int:
+    """Reading never creates a ledger."""
     if not path.exists():
         return 0
     with closing(sqlite3.connect(path)) as connection:
-        sql = "SELECT count(*) FROM calls WHERE time > ?"
-        return int(connection.execute(sql, (since,)).fetchone()[0])
+        return int(connection.execute(sql, parameters).fetchone()[0] or 0)
+
+
+def calls_since(path: Path, since: float) -> int:
+    return _count(path, "SELECT count(*) FROM calls WHERE time > ?", since)
+
+
+def calls_ever(path: Path) -> int:
+    """Old calls are dropped, but the numbering goes on."""
+    return _count(path, "SELECT max(number) FROM calls")

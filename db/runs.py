@@ -1,9 +1,6 @@
 """The schedule's run history, and when each of its jobs is due."""
 
-import sqlite3
 import time
-from contextlib import closing
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tagfield.db.database import Database
@@ -68,14 +65,6 @@ def unfinished_calls(db: Database, job: str) -> int:
     query = """SELECT total(calls) FROM runs WHERE job = :job AND id > (
         SELECT coalesce(max(id), 0) FROM runs WHERE job = :job AND outcome IN ('done', 'failed'))"""
     return int(db.value(query, {"job": job}))
-
-
-def calls_ever(ledger: Path) -> int:
-    """A key's quota ledger numbers its calls from the first."""
-    if not ledger.exists():
-        return 0
-    with closing(sqlite3.connect(ledger)) as connection:
-        return int(connection.execute("SELECT max(number) FROM calls").fetchone()[0] or 0)
 
 
 def last_outcome(db: Database, job: str) -> str | None:

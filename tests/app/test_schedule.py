@@ -10,7 +10,7 @@ from upkeep import crawl_settings, small_world, use_a_key, wait_for
 
 from tagfield import child
 from tagfield.config.errors import StoreError
-from tagfield.config.reporter import SILENT
+from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db import runs
 from tagfield.db.database import Database
 from tagfield.plan import read_plan
@@ -232,6 +232,17 @@ def run_until(path, config, line_start):
 def crawl_table(simulator, **changes):
     settings = crawl_settings(simulator, **changes)
     return "\n".join(["[crawl]", *(f"{key} = {json.dumps(settings[key])}" for key in settings), ""])
+
+
+def test_a_missing_key_is_reported_at_the_start(tmp_path, db, monkeypatch):
+    monkeypatch.delenv("FLICKR_API_KEY", raising=False)
+    (config := tmp_path / "keyless.toml").write_text('[schedule]\nrefresh = "1h"\n')
+    reporter, notes = Reporter(), []
+    reporter.note = notes.append
+    schedule = Schedule(db, read_plan(config), reporter)
+    schedule.stop()
+    schedule.run()
+    assert any("will fail: set FLICKR_API_KEY" in note for note in notes)
 
 
 def test_a_new_store_is_crawled_first(tmp_path, monkeypatch):
