@@ -57,9 +57,9 @@ def bring_up_to_date(db: Database, stages: Iterable[str], reporter: Reporter) ->
 def _with_kept_settings(db: Database, settings: BuildSettings) -> BuildSettings:
     given = settings.model_dump(exclude_unset=True)
     if settings.stop_list:
-        from tagfield.etl.files.text import text_lines
+        from tagfield.etl.files.stop_list import read_stop_list
 
-        given["stop_tag"] = [*settings.stop_tag, *text_lines(settings.stop_list)]
+        given["stop_tag"] = [*settings.stop_tag, *read_stop_list(settings.stop_list)]
     if "stop_tag" in given:
         given["stop_tag"] = sorted(clean_tags(given["stop_tag"]))
     return BuildSettings.of(**({} if settings.reset else last_build_settings(db)) | given)

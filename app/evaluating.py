@@ -74,7 +74,7 @@ def evaluate(
         **scored.overall(list(ranks), baseline),
         "order": [*names, *runs],
         "lacks": lack_notes,
-        "notes": materials.notes,
+        "notes": [*materials.notes, *_gaps_in(runs)],
         "breakdowns": scored.all_breakdowns(baseline),
         "presets": {name: scored.preset(table, whole) for name, table in presets.items()},
         "settings": {
@@ -88,6 +88,14 @@ def evaluate(
     }
     numbers = np.array([query.number for query in split.queries])
     return Evaluation(load_evaluations(db, save_evaluation(db, summary, numbers, scored.scores))[0])
+
+
+def _gaps_in(runs: dict[str, list[list[str]]]) -> list[str]:
+    return [
+        f"The run {name} has no answer to {gaps:,} of the queries, which score zero."
+        for name, answers in runs.items()
+        if (gaps := answers.count([]))
+    ]
 
 
 def _method_names(

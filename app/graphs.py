@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
+import networkx as nx
 import numpy as np
 
-from tagfield.config.errors import DataError, SettingsError
+from tagfield.config.errors import DataError, SettingsError, check_type
 from tagfield.config.influence import InfluenceSettings
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db.arrays import Array
 from tagfield.recommender.potential.solve import Solution, solve
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Mass = str | Mapping[Any, float] | Iterable[float]
 
@@ -60,6 +58,8 @@ def topological_potential(
     `mass` is "equal", the name of a node attribute, a mapping from nodes, or numbers in the
     graph's order of nodes. `settings` are those of `tagfield influence`.
     """
+    check_type(graph, nx.Graph, "a networkx graph")
+    check_type(reporter, Reporter, "a tagfield.Reporter")
     checked = InfluenceSettings.of(**settings)
     if not graph.is_directed():
         checked = checked.model_copy(update={"directed": False})

@@ -42,6 +42,6 @@ def influence(
             raise DataError(f"influence was {outcome}; crawl or import what it lacks")
     with db.reading():
         record = finished_stages(db)["influence"]
-        users = list(map(UserPotential._make, highest_potentials(db, top)))
+        users = list(map(UserPotential._make, highest_potentials(db, top and int(top))))
     found = {name: record.summary[name] for name in ("sigma", "entropy", "on_boundary", "curve")}
     return Influence(settings=record.settings, users=users, **found)

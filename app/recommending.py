@@ -47,7 +47,9 @@ def load_model(db: Database) -> Model:
         if finished_stages(db) != records:  # a build replaced the files as we opened them
             return load_model(db)
         if "cooccurrence" not in usable:
-            raise DataError(f"{db.path} has no index; run `tagfield build` on it") from None
+            raise DataError(
+                f"{db.path} has no index; run `tagfield build` on it, once it has tagged photos"
+            ) from None
         raise DataError(f"the index is damaged: {error}; run `tagfield build --force`") from None
 
 

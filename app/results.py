@@ -15,7 +15,7 @@ def past_evaluations(db: Database) -> list[Evaluation]:
 
 
 def past_evaluation(db: Database, number: int) -> Evaluation:
-    for summary in load_evaluations(db, number):
+    for summary in load_evaluations(db, number) if 0 < number < 2**63 else ():
         return Evaluation(summary)
     raise DataError(f"there is no evaluation {number}; `tagfield results` lists them")
 

@@ -31,7 +31,11 @@ def obtain_split(db: Database, wanted: dict[str, Any], name: str | None = None) 
     names = split_names(db)
     if name in names:
         return _checked(load_split(db, name), wanted)
-    if name in get_args(ProtocolName) and wanted.get("protocol", name) == name:
+    if name in get_args(ProtocolName):
+        if wanted.get("protocol", name) != name:
+            raise SettingsError(
+                f"--split {name} and --protocol {wanted['protocol']} are two protocols; give one"
+            )
         name, wanted = None, wanted | {"protocol": name}
     if name and "protocol" not in wanted:
         raise DataError(

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tagfield.config.errors import StoreError
+from tagfield.config.errors import StoreError, as_path, check_type
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db.database import Database
 
@@ -35,18 +36,22 @@ def plain_errors() -> Iterator[None]:
     """Give failures of the disk and of SQLite the project's base exception."""
     try:
         yield
+    except sqlite3.ProgrammingError as error:
+        raise StoreError(f"the store cannot be used: {error}") from error
     except sqlite3.Error as error:
         raise StoreError(f"the store failed: {error}; check the disk, then run it again") from error
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise StoreError(str(error)) from error
+        named = f"cannot use {error.filename}: {error.strerror}; check the path and its rights"
+        raise StoreError(named if error.filename else str(error)) from error
 
 
 def open(path: PathLike, *, create: bool = False, reporter: Reporter = SILENT) -> Store:
     """Open the store at `path`. Nothing is printed unless `reporter` prints it."""
+    check_type(reporter, Reporter, "a tagfield.Reporter")
     with plain_errors():
-        return Store(Database(path, create=create), reporter)
+        return Store(Database(as_path(path), create=create), reporter)
 
 
 class Store:
@@ -82,7 +87,7 @@ class Store:
         from tagfield.config.files import ImportSettings
         from tagfield.etl.importing import import_files
 
-        files = [Path(path) for path in paths]
+        files = [as_path(path) for path in paths]
         return import_files(self.db, files, ImportSettings.of(**settings), self.reporter)
 
     @plain_errors()
@@ -91,7 +96,7 @@ class Store:
         from tagfield.config.files import ExportSettings
         from tagfield.exporting import export
 
-        return export(self.db, Path(folder), ExportSettings.of(**settings), self.reporter)
+        return export(self.db, as_path(folder), ExportSettings.of(**settings), self.reporter)
 
     @plain_errors()
     def table(self, name: str) -> pd.DataFrame:
@@ -120,6 +125,7 @@ class Store:
         """The chosen σ, its entropy, and the `top` users by topological potential."""
         from tagfield.influence import influence
 
+        check_type(top, Integral | None, "a whole number as top")
         return influence(self.db, top, settings, self.reporter)
 
     def define(self, name: str, **method: Any) -> None:
@@ -136,7 +142,7 @@ class Store:
         **settings: Any,
     ) -> list[Suggestion]:
         """Tags for one photo, best first. The settings are `method`, `k` and `explain`."""
-        given = (tags,) if isinstance(tags, str) else tuple(tags)
+        given = (tags,) if isinstance(tags, str | bytes) else tags
         query = {"tags": given, "user": user, "title": title, "time": time}
         return next(self.recommend_many([query], **settings))
 
@@ -147,7 +153,8 @@ class Store:
         """An answer for each query, in order and as they are needed, using every core."""
         from tagfield.config.recommend import AnswerSettings, Query
 
-        checked = (query if isinstance(query, Query) else Query.of(**query) for query in queries)
+        check_type(queries, Iterable, "an iterable of queries")
+        checked = (q if isinstance(q, Query) else Query.model_validate(q) for q in queries)
         return self.recommender.answer(checked, AnswerSettings.of(**settings))
 
     @plain_errors()
@@ -170,7 +177,10 @@ class Store:
         """Past evaluations in one table, with paired tests if they share a split."""
         from tagfield.results import compare
 
-        return compare(self.db, evaluations, baseline)
+        for evaluation in evaluations:
+            check_type(evaluation, Integral, "an evaluation's id")
+        check_type(baseline, str | None, "ID:METHOD as the baseline")
+        return compare(self.db, [*map(int, evaluations)], baseline)
 
     @plain_errors()
     def report(self, path: PathLike, **settings: Any) -> Path:
@@ -178,7 +188,7 @@ class Store:
         from tagfield.config.report import ReportSettings
         from tagfield.report import write_report
 
-        return write_report(self.db, Path(path), ReportSettings.of(**settings), self.reporter)
+        return write_report(self.db, as_path(path), ReportSettings.of(**settings), self.reporter)
 
     @plain_errors()
     def status(self) -> dict[str, Any]:
@@ -192,13 +202,14 @@ class Store:
         """Copy the store as it stands, even during a crawl."""
         from tagfield.db.snapshot import snapshot
 
-        snapshot(self.db, Path(path))
+        snapshot(self.db, as_path(path))
 
     @plain_errors()
     def forget(self, user: str) -> dict[str, int]:
         """Remove a user for good, and return how many rows each table lost."""
         from tagfield.forget import forget
 
+        check_type(user, str, "a user's id as text")
         return forget(self.db, user, self.reporter)
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from tagfield.config.errors import SettingsError
 from tagfield.config.file import packaged_toml
 from tagfield.config.methods import check_name
 from tagfield.config.protocols import ProtocolSettings
-from tagfield.config.settings import Settings, Texts, listed
+from tagfield.config.settings import Pairs, Settings, Texts, listed
 
 Metric = Literal["mrr", "map", "p@5", "p@10", "s@1", "s@3", "s@5"]
 Breakdown = Literal["photos", "contacts", "groups", "new-users", "near-copies", "used-before"]
@@ -36,7 +36,7 @@ class ChoiceSettings(Settings):
     preset: Texts = Field(
         (), title="NAME", description="A paper's tables: hu, rae, or one such as hu-table-3."
     )
-    run: Texts = Field((), title="NAME=FILE", description="An outside model's TREC run file.")
+    run: Pairs = Field((), title="NAME=FILE", description="An outside model's TREC run file.")
     baseline: str | None = Field(
         None, title="NAME", description="Test against this.  [default: hu, else the first]"
     )

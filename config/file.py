@@ -17,6 +17,8 @@ def read_config(path: Path) -> Config:
     """The file's tables. A command's keys may be spelt as its flags are, with hyphens."""
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise SettingsError(f"the config file {path} is not UTF-8; save it as that") from None
     except (OSError, ValueError) as error:
         raise SettingsError(f"cannot read the config file {path}: {error}") from None
     for name, table in tables.items():

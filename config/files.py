@@ -1,41 +1,31 @@
 """The settings of `import` and `export`."""
 
 import codecs
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
-from tagfield.config.settings import Moment, Settings, Texts
+from tagfield.config.settings import Moment, Pairs, Settings
 
 Kind = Literal["photos", "contacts", "memberships", "pools", "users", "groups"]
 DateFormat = Literal["day-first", "month-first", "unix", "spreadsheet"]
 TagSeparator = Literal["space", "comma", "semicolon", "bar", "tab", "none"]
 
+SHORTEST_KEY = 16
 MAPPABLE_FIELDS = (
     "photo_id", "user_id", "uploaded", "title", "tags", "contact_id", "group_id", "added",
 )  # fmt: skip
-
-
-def _as_flags(column: Any) -> Any:
-    if isinstance(column, Mapping):
-        return [f"{field}={header}" for field, header in column.items()]
-    return column
 
 
 class ImportSettings(Settings):
     format: Literal[Kind, "hetrec", "yfcc100m", "flickr-export"] | None = Field(
         None, description="What the files hold.  [default: photos, unless the header differs]"
     )
-    column: Annotated[Texts, BeforeValidator(_as_flags)] = Field(
+    column: Pairs = Field(
         (), title="FIELD=HEADER", description="Read a field from the column with this header."
     )
-    since: Moment | None = Field(
-        None, title="DATE", description="Keep only rows dated then or later."
-    )
-    until: Moment | None = Field(
-        None, title="DATE", description="Keep only rows dated then or earlier."
-    )
+    since: Moment | None = Field(None, description="Keep only rows dated then or later.")
+    until: Moment | None = Field(None, description="Keep only rows dated then or earlier.")
     sample: float = Field(1.0, gt=0, le=1, description="Keep this share of the users, whole.")
     random_seed: int = Field(0, description="Chooses the users of --sample.")
     id_prefix: str | None = Field(
@@ -91,22 +81,29 @@ class ImportSettings(Settings):
         return {field.strip(): header for field, _, header in pairs}
 
 
-class ExportSettings(Settings):
+class PseudonymSettings(Settings):
+    pseudonymous: bool = Field(
+        False, description="Key the ids, and leave out names and other telling details."
+    )
+    pseudonym_key: SecretStr | None = Field(
+        None, description="A secret that gives the same pseudonyms each time.  [default: random]"
+    )
+
+    @model_validator(mode="after")
+    def _key_is_usable(self) -> Self:
+        if self.pseudonym_key is None:
+            return self
+        if len(self.pseudonym_key) < SHORTEST_KEY:  # not a field's limit, whose message quotes it
+            raise ValueError(
+                f"the pseudonym key is too short; give at least {SHORTEST_KEY} characters"
+            )
+        if not self.pseudonymous:
+            raise ValueError("a pseudonym key is set; add --pseudonymous, or remove the key")
+        return self
+
+
+class ExportSettings(PseudonymSettings):
     format: Literal["csv", "parquet", "graphml"] = Field("csv", description="The kind of file.")
     split: str | None = Field(
         None, title="NAME", description="Write this split's training data, queries and qrels."
     )
-    pseudonymous: bool = Field(
-        False, description="Key the ids, drop names, titles and raw tags, and cut dates to the day."
-    )
-    pseudonym_key: SecretStr | None = Field(
-        None,
-        min_length=16,
-        description="A secret that gives the same pseudonyms each time.  [default: a random one]",
-    )
-
-    @model_validator(mode="after")
-    def _key_has_a_use(self) -> Self:
-        if self.pseudonym_key and not self.pseudonymous:
-            raise ValueError("a pseudonym key is set; add --pseudonymous, or remove the key")
-        return self

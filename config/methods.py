@@ -114,7 +114,7 @@ class Methods:
 
 def check_name(name: str) -> str:
     """Names become file names, and fields of TREC and CSV files."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}", name):
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}", name):
         raise SettingsError(
             f"{name!r} cannot be a name; use letters, digits and, after those, _.+-"
         )

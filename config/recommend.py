@@ -1,9 +1,13 @@
 """Settings of `recommend`, and one query."""
 
+import math
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ModelWrapValidatorHandler, ValidationError, model_validator
 
+from tagfield.config.errors import SettingsError
 from tagfield.config.methods import DEFAULT_METHOD, LONGEST_LIST
 from tagfield.config.settings import Moment, Settings
 
@@ -19,6 +23,25 @@ class Query(Settings):
     user: str | None = None
     time: Moment | None = Field(None, gt=-(2**62), lt=2**62)  # Unix seconds; None is now
     title: str | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_any_record(cls, record: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """A batch's line or a DataFrame's row will do, with its id and its gaps."""
+        if isinstance(record, Mapping):
+            record = {k: v for k, v in record.items() if k != "id" and not _is_gap(v)}
+        elif not isinstance(record, cls):
+            raise SettingsError(
+                f"a query is a dict such as {{'tags': ['sea']}}, not {type(record).__name__}"
+            )
+        try:
+            return validate(record)
+        except ValidationError as error:
+            raise cls.refusal(error) from None
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 class AnswerSettings(Settings):

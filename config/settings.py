@@ -1,6 +1,8 @@
 """The base of every settings model. Each field is also a flag, a variable and a config key."""
 
+import math
 import reprlib
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Self
 
@@ -8,15 +10,19 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from tagfield.config.errors import SettingsError
 
+MILLISECOND_TIMES = range(10**11, 10**14)  # as seconds, these would lie past the year 5000
+
 
 def unix_seconds(moment: Any) -> Any:
-    """Read an ISO date or time, UTC unless it has a zone. Numbers are Unix seconds already."""
+    """Read an ISO date or time, UTC unless it has a zone, or Unix seconds or milliseconds."""
     if isinstance(moment, date):
         moment = moment.isoformat()
+    elif isinstance(moment, str) and moment.isdecimal() and len(moment) > len("YYYYMMDD"):
+        moment = int(moment)
+    elif isinstance(moment, float) and math.isfinite(moment):
+        moment = math.floor(moment)
     if not isinstance(moment, str):
-        return moment
-    if moment.isdecimal() and len(moment) > len("YYYYMMDD"):
-        return int(moment)
+        return moment // 1000 if isinstance(moment, int) and moment in MILLISECOND_TIMES else moment
     try:
         parsed = datetime.fromisoformat(moment)
     except ValueError:
@@ -28,8 +34,13 @@ def listed(value: Any) -> Any:
     return (value,) if isinstance(value, str) else value
 
 
+def _paired(value: Any) -> Any:
+    return [f"{key}={item}" for key, item in value.items()] if isinstance(value, Mapping) else value
+
+
 Moment = Annotated[int, BeforeValidator(unix_seconds)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Pairs = Annotated[Texts, BeforeValidator(_paired)]  # KEY=VALUE texts, or a dict
 
 
 class Settings(BaseModel):
@@ -42,13 +53,17 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problem = error.errors()[0]
-            name = ".".join(part for part in problem["loc"] if isinstance(part, str))
-            cause = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "extra_forbidden":
-                cause = f"unknown setting; the settings are {', '.join(cls.model_fields)}"
-            elif problem["type"] == "tuple_type":
-                cause = "give a list"
-            elif name and problem["type"] != "missing":
-                name = f"{name} = {reprlib.repr(problem['input'])}"
-            raise SettingsError(f"{name}: {cause}" if name else cause) from None
+            raise cls.refusal(error) from None
+
+    @classmethod
+    def refusal(cls, error: ValidationError) -> SettingsError:
+        problem = error.errors()[0]
+        name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        cause = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            cause = f"unknown setting; the settings are {', '.join(cls.model_fields)}"
+        elif problem["type"] == "tuple_type":
+            cause = "give a list"
+        elif name and problem["type"] != "missing":
+            name = f"{name} = {reprlib.repr(problem['input'])}"
+        return SettingsError(f"{name}: {cause}" if name else cause)

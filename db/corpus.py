@@ -87,3 +87,7 @@ def write_photo_tags(db: Database, keys: Array, json_lists: pa.Array) -> None:
 
 def write_cooccurrence(db: Database, tags: pa.Array, json_objects: pa.Array) -> None:
     insert_columns(db, "INSERT INTO cooccurrence_lists VALUES {rows}", [tags, json_objects])
+
+
+def is_undated(db: Database, photo_key: int) -> bool:
+    return bool(db.value("SELECT uploaded IS NULL FROM photos WHERE id = ?", (photo_key,)))

@@ -75,6 +75,11 @@ class Database:
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
                 return None
+            if error.sqlite_errorcode == sqlite3.SQLITE_READONLY_DIRECTORY:
+                raise StoreError(
+                    f"cannot read {self.path}: SQLite must keep its log beside it, and the folder "
+                    "is read-only; copy the store elsewhere, or use a `snapshot` of it"
+                ) from None
             raise StoreError(f"cannot read {self.path}: {error}") from None
         if owner == APPLICATION_ID:
             return int(version)

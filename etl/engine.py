@@ -1,12 +1,13 @@
 """Who does the heavy steps of the tag and co-occurrence stages."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tagfield.etl.index import Counter, count_locally
 from tagfield.etl.snapshot import Splitter, split_locally
 
 
-class Engine(NamedTuple):
+@dataclass(frozen=True)
+class Engine:
     split: Splitter
     count: Counter
 

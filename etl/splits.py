@@ -7,7 +7,7 @@ import numpy as np
 
 from tagfield.config.errors import DataError
 from tagfield.config.protocols import ProtocolSettings
-from tagfield.db.corpus import describe_photos, photo_keys
+from tagfield.db.corpus import describe_photos, is_undated, photo_keys
 from tagfield.db.database import Database
 from tagfield.db.splits import Split, SplitQuery
 from tagfield.etl.corpus import Corpus
@@ -21,7 +21,8 @@ def cut_split(db: Database, corpus: Corpus, rules: Rules) -> Split:
         holdout = hold_out(corpus, rules, random)
     except DataError as failure:
         raise DataError(
-            f"the {rules['protocol']} protocol finds no test photo: {failure}; {_remedy(corpus)}"
+            f"the {rules['protocol']} protocol finds no test photo: {failure}; "
+            + _remedy(corpus, rules["protocol"])
         ) from None
 
     described = describe_photos(db, corpus.photo_keys[holdout.photos])
@@ -43,15 +44,27 @@ def cut_split(db: Database, corpus: Corpus, rules: Rules) -> Split:
             )
     since = [] if holdout.since is None else holdout.since.tolist()
     holdouts = {corpus.users[user]: time for user, time in enumerate(since) if time != NEVER}
-    return Split("", rules, {}, holdout.cut, "; ".join(holdout.notes), queries, holdouts)
+    notes = [*holdout.notes, *_missing_dates(db, corpus)]
+    return Split("", rules, {}, holdout.cut, "; ".join(notes), queries, holdouts)
 
 
-def _remedy(corpus: Corpus) -> str:
+def _missing_dates(db: Database, corpus: Corpus) -> list[str]:
+    """Beside dated photos, the undated share the earliest time, which shapes any split."""
+    earliest = np.flatnonzero(corpus.times == corpus.times.min())
+    if not (corpus.dated and is_undated(db, int(corpus.photo_keys[earliest[0]]))):
+        return []
+    return [
+        f"cut from partly dated data: the photos without a date ({len(earliest):,} of "
+        f"{len(corpus.times):,}) count as uploaded together, before all others"
+    ]
+
+
+def _remedy(corpus: Corpus, failed: str) -> str:
     for name in ("temporal", "latest"):
         with suppress(DataError):
             rules = ProtocolSettings.of(protocol=name).resolved(corpus.dated)
             hold_out(corpus, rules, np.random.default_rng(0))
-            return f"--protocol {name} would work"
+            return f"--protocol {name} would work" + " with its default settings" * (name == failed)
     return "add more tagged photos, or lower --test-tags and --given"
 
 

@@ -53,16 +53,26 @@ class Context:
 def plugged_in(context: ContextCounts, method: Scoring, limit: int) -> Rankings:
     """Call `scorer(context, query)` for each query, and rank the known tags that it scores."""
     scorer = method.scorer if callable(method.scorer) else _imported(method.scorer)
-    tags = context.model.corpus.tags
+    tags, name = context.model.corpus.tags, method.described()["scorer"]
 
     def candidates() -> Iterator[tuple[Array, Array]]:
         for number, query in enumerate(context.queries.texts):
-            scores = scorer(Context(context, number), query)
-            if not isinstance(scores, Mapping) or not all(map(math.isfinite, scores.values())):
-                raise SettingsError(f"the scorer {method.scorer} must return {{tag: finite score}}")
+            try:
+                scores = scorer(Context(context, number), query)
+            except Exception as error:
+                raise SettingsError(f"the scorer {name} failed: {error!r}") from error
+            if not _are_scores(scores):
+                raise SettingsError(f"the scorer {name} must return {{tag: finite score}}")
             yield np.array([*map(tags.find, scores)]), np.array([*scores.values()])
 
     return ranked_one_by_one(candidates(), context.queries.given, len(tags), limit)
+
+
+def _are_scores(scores: object) -> bool:
+    return isinstance(scores, Mapping) and all(
+        isinstance(tag, str) and hasattr(score, "__float__") and math.isfinite(score)
+        for tag, score in scores.items()
+    )
 
 
 def _imported(name: str) -> Callable[[Context, Query], Mapping[str, float]]:

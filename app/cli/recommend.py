@@ -16,6 +16,8 @@ from tagfield.cli.terminal import printable
 from tagfield.config.errors import InputError, SettingsError
 from tagfield.config.recommend import AnswerSettings, Query, RecommendSettings
 from tagfield.config.reporter import Reporter
+from tagfield.etl.cleaning import clean_tags
+from tagfield.store import Store
 
 
 @click.command("recommend")
@@ -40,8 +42,7 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
         return
 
     suggestions = store.recommend(tags, **asked, **answer)
-    if chosen.user and store.recommender.model().corpus.users.find(chosen.user) < 0:
-        store.reporter.note(f"The build knows no user {chosen.user}, so nothing here is personal.")
+    _note_unknowns(store, chosen.user, tags)
     if as_json:
         print_json({"tags": [suggestion.as_json() for suggestion in suggestions]})
         return
@@ -54,6 +55,14 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
             click.echo(f"    {printable(reason.text)}")
 
 
+def _note_unknowns(store: Store, user: str | None, tags: tuple[str, ...]) -> None:
+    corpus = store.recommender.model().corpus
+    if user and corpus.users.find(user) < 0:
+        store.reporter.note(f"The build knows no user {user}, so nothing here is personal.")
+    if unknown := [tag for tag in clean_tags(tags) if corpus.tags.find(tag) < 0]:
+        store.reporter.note(f"The build has no tag {', '.join(unknown)}; each argument is one tag.")
+
+
 def _read_batch(
     path: Path, defaults: dict[str, Any], reporter: Reporter
 ) -> tuple[list[dict[str, Any]], list[Query]]:
@@ -61,7 +70,7 @@ def _read_batch(
     from tagfield.etl.files.text import text_lines
 
     ids, queries, ignored = [], [], set()
-    for number, line in enumerate(sys.stdin if str(path) == "-" else text_lines(path), 1):
+    for number, line in enumerate(text_lines(path), 1):
         if not line.strip():
             continue
         try:
@@ -70,7 +79,7 @@ def _read_batch(
                 raise ValueError('expected an object such as {"user": "ann", "tags": ["sea"]}')
             known = {k: v for k, v in fields.items() if k in Query.model_fields and v is not None}
             queries.append(Query.of(**defaults | known))
-        except (ValueError, SettingsError) as error:
+        except (ValueError, RecursionError, SettingsError) as error:
             cause = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
             raise InputError(f"{path}, line {number}: {cause}") from None
         ids.append({"id": fields["id"]} if "id" in fields else {})

@@ -11,6 +11,7 @@ from tagfield.cli.options import (
     settings_options,
     store_argument,
 )
+from tagfield.config.errors import SettingsError
 from tagfield.config.evaluate import ResultsSettings
 
 
@@ -27,6 +28,8 @@ def command(path: Path, ids: tuple[int, ...], settings: dict[str, Any], as_json:
     settings |= {"format": "json"} if as_json else {}
     if len(ids) == 1 and not baseline:
         click.echo(past_evaluation(store.db, ids[0]).render(**settings))
+    elif ids and settings.get("by"):
+        raise SettingsError("--by breaks down one evaluation; give one id, without --baseline")
     elif ids:
         click.echo(store.compare(*ids, baseline=baseline).render(**settings))
     else:

@@ -96,6 +96,8 @@ def _table_rows(source: Source, settings: ImportSettings, reporter: Reporter) ->
         return
     if start.startswith(_WORKBOOK_STARTS):
         raise source.error("this is a workbook or an archive; save it as CSV, or unpack it")
+    if start.startswith(b"SQLite format 3"):
+        raise source.error("this is a database; export it, and import the exported files")
     if start[257:262] == b"ustar":
         raise source.error("this is a tar archive; unpack it, and import the folder")
     with open_text(source, settings.encoding) as text:

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import shutil
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -22,6 +23,8 @@ from tagfield.config.errors import InputError
 # A file may unpack to this many bytes, plus this many for each packed byte.
 UNPACKED_ALLOWANCE = 256 << 20
 UNPACKED_RATIO = 500
+
+STANDARD_INPUT = Path("-")
 
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
@@ -123,9 +126,10 @@ def find_sources(path: Path, stack: ExitStack) -> list[Source]:
 
 def _sources_of_file(path: Path, stack: ExitStack, *, was_named: bool) -> list[Source]:
     on_disk = path
-    if path.is_fifo():  # a pipe can be read only once
+    if path == STANDARD_INPUT or path.is_fifo():  # a pipe can be read only once
         on_disk = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "piped"
-        with path.open("rb") as pipe, on_disk.open("wb") as copy:
+        pipe = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+        with on_disk.open("wb") as copy:
             shutil.copyfileobj(pipe, copy)
     if path.suffix.lower() != ".zip":
         return [Source(path, on_disk.stat().st_size, lambda: on_disk.open("rb"), was_named)]

@@ -33,6 +33,7 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> T
         return "none"
     name = next(name for name, cell_count in marked.items() if 2 * cell_count >= most)
     if most >= SEPARATING_SHARE * several:
+        _refuse_rivals(cells, name)
         return name
     if repeated and mostly_words and len(cells) >= TELLING_ROWS:
         return "none"
@@ -44,6 +45,24 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> T
             row,
         )
     return "space"
+
+
+def _refuse_rivals(cells: pa.Array, name: TagSeparator) -> None:
+    """Where many rows use another mark instead, each of those would become one long tag."""
+    chosen = pc.match_substring(cells, MARKS[name])
+    for rival, mark in MARKS.items():
+        marked = pc.match_substring(cells, mark)
+        instead = pc.and_not(marked, chosen)
+        is_common = 2 * count(instead) >= count(chosen)
+        is_alternative = count(instead) > count(pc.and_(marked, chosen))
+        if is_common and is_alternative and "tab" not in (rival, name):
+            row = pc.index(instead, True).as_py()
+            raise BadValue(
+                f"some rows have a {name} between their tags, and others, such as "
+                f"{excerpt(cells[row].as_py())}, a {rival}; use one mark throughout, or pass "
+                f"--tag-separator {name} or --tag-separator {rival}",
+                row,
+            )
 
 
 def split_tags(cells: pa.Array, separator: TagSeparator | None) -> pa.Array:

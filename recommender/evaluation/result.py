@@ -34,7 +34,7 @@ class Evaluation:
             return pd.DataFrame(self._records(self.summary, self.summary["order"])).set_index(
                 "method"
             )
-        DisplaySettings.of(by=by)
+        DisplaySettings.of(by=[by])
         parts = self.summary["breakdowns"].get(by, [])
         records = list(self._part_records(parts, self.summary["order"]))
         return pd.DataFrame(records or {"part": [], "method": []}).set_index(["part", "method"])

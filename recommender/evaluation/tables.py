@@ -37,7 +37,9 @@ def tables(summary: Json, by: Sequence[str] = (), metric: str = "map") -> Iterat
         elif "parts" in preset:
             yield _parts(summary, preset["title"], preset["parts"], rows, preset["metrics"][0])
         else:
-            yield _methods(summary, preset["title"], preset, rows, preset["metrics"], None)
+            metrics = preset["metrics"]
+            interval_of = metric if metric in metrics else metrics[0]
+            yield _methods(summary, preset["title"], preset, rows, metrics, interval_of)
     names = {name: name for name in summary["order"]}
     if set(names) - shown:
         yield _methods(summary, "Methods", summary, names, METRICS, metric)
@@ -62,7 +64,7 @@ def _methods(
     block: Json,
     rows: dict[str, str],
     metrics: Sequence[str],
-    interval_of: str | None,
+    interval_of: str,
 ) -> Table:
     def cell(name: str, metric: str) -> str:
         value, baseline = block["methods"][name][metric], block["baseline"]
@@ -75,10 +77,9 @@ def _methods(
             return ["-"] * (len(header) - 1)
         bounds = block["intervals"].get(name, {}).get(interval_of)
         interval = "{:.3f} to {:.3f}".format(*bounds) if bounds else "-"
-        return [cell(name, metric) for metric in metrics] + [interval] * bool(interval_of)
+        return [*(cell(name, metric) for metric in metrics), interval]
 
-    header = ["Method", *map(str.upper, metrics)]
-    header += [f"{interval_of.upper()}, 95%"] if interval_of else []
+    header = ["Method", *map(str.upper, metrics), f"{interval_of.upper()}, 95%"]
     lines = [[_label(summary, label, name), *cells(name)] for label, name in rows.items()]
     return Table(title, header, lines, _notes(summary, block, [block], rows))
 

@@ -47,7 +47,7 @@ class Trial:
         def asked(query: SplitQuery) -> Query:
             title = query.title if titles else None
             return Query.model_construct(
-                tags=query.given, user=query.user, time=query.time, title=title
+                tags=tuple(query.given), user=query.user, time=query.time, title=title
             )
 
         def answer(start: int) -> tuple[range, dict[str, Array]]:

@@ -222,6 +222,8 @@ FAULTS = {
         "line 25: .*utf",
     ),
     "doubtful commas": ("owner,tags\n" + "u,a b\n" * 9 + 'u,"a,b"\n', "line 11: .*--tag-separator"),
+    "mixed marks": ('owner,tags\nu,a;b\nu,"c, d"\n', "line 3: .*--tag-separator comma"),
+    "database": (b"SQLite format 3\0", "this is a database"),
     "no tags column": ("Photos\nid,owner,words\n", "line 2: .*--column tags=HEADER"),
     "twin columns": ("owner,tags,Tags\n", "line 1: two columns"),
     "empty": ("", "the file is empty"),
