@@ -12,6 +12,7 @@ from tagfield.config.reporter import Reporter
 
 if TYPE_CHECKING:
     from tagfield.config.recommend import Query
+    from tagfield.etl.spark import count_files
     from tagfield.graphs import topological_potential
     from tagfield.recommender.evaluation.result import Evaluation
     from tagfield.recommender.plugins import Context
@@ -24,12 +25,13 @@ _HOMES = {
     "Query": "config.recommend",
     "Store": "store",
     "Suggestion": "recommending",
+    "count_files": "etl.spark",
     "open": "store",
     "topological_potential": "graphs",
 }
 __all__ = [
     "Context", "Evaluation", "Query", "Reporter", "Store", "Suggestion", "TagfieldError",
-    "__version__", "open", "topological_potential",
+    "__version__", "count_files", "open", "topological_potential",
 ]  # fmt: skip
 
 

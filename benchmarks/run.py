@@ -15,7 +15,7 @@ USUAL = [
     ["queries.py", "flickr-div400", "lastfm", "0.01", "0.1"],
     ["potential.py"],
     ["files.py", "--photos", "10000", "500000"],
-    ["crawl.py", "--only", "speed", "--only", "calls"],
+    ["crawl.py", "--only", "throughput", "--only", "lastfm"],
 ]
 PAPER_SCALE = [
     ["cooccurrence.py", "1"],

@@ -9,7 +9,7 @@ from tagfield.config.errors import SettingsError
 Config = dict[str, dict[str, Any]]
 SECTIONS = (
     "crawl", "schedule", "import", "export", "build", "influence", "recommend", "evaluate",
-    "results", "report", "serve", "methods",
+    "results", "report", "serve", "spark", "methods",
 )  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from tagfield.config.build import TagSettings
 from tagfield.config.errors import InputError, SettingsError
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.config.spark import SparkSettings
-from tagfield.etl.files.text import text_lines
+from tagfield.etl.files.stop_list import read_stop_list
 from tagfield.etl.spark.inputs import read_inputs
 from tagfield.etl.spark.pairs import Counting, Pairs
 from tagfield.etl.spark.paths import drafted
@@ -46,7 +46,7 @@ def count_files(
     paths, out = [os.fspath(path) for path in inputs], os.fspath(out)
     if not (paths and all(paths) and out):
         raise SettingsError("name the files to read, and a folder to write into")
-    stop_tags = [*chosen.stop_tag, *(text_lines(chosen.stop_list) if chosen.stop_list else ())]
+    stop_tags = [*chosen.stop_tag, *(read_stop_list(chosen.stop_list) if chosen.stop_list else ())]
     rules = TagSettings.of(min_tags=chosen.min_tags, min_users=chosen.min_users, stop_tag=stop_tags)
     reading = chosen.reading
     with ExitStack() as stack:
