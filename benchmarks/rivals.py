@@ -44,7 +44,7 @@ def run_methods(part, trial):
     methods = Methods()
     names = [name for name in methods if not lacks(part.model, methods, name)[1]]
     scores = part.scores(trial, names)
-    untimed = [replace(query, time=None) for query in trial.split.queries]
+    untimed = [query._replace(time=None) for query in trial.split.queries]
     now = part.trial(replace(trial.split, queries=untimed))
     scores["asked now"] = part.scores(now, ["learned"])["learned"]
     if any(query.title for query in trial.split.queries):

@@ -25,7 +25,7 @@ from tagfield.recommender.learned.rows import (
 from tagfield.recommender.learned.view import Sample, View
 
 CANDIDATES = 200
-MOST_LEADS = 8
+MOST_LEADS = 8  # given tags whose photos are looked up
 # The most runs that a query reads, which bounds its time whatever the size of the store.
 HISTORY, OWN, OTHERS, BOTH, CONTACTS, HINTED = 800, 400, 2400, 1000, 400, 200
 MOST_CONTACTS, CROWD, MOST_GROUPS, A_POOL = 2000, 200, 24, 64
@@ -41,9 +41,8 @@ class Matched(Photos):
 
     def fit(self, surprise: Array) -> Array:
         """Roughly the log odds of the given tags, if the new photo is modelled on each of these."""
-        return np.asarray(
-            self.given.photo_sums(surprise) - self.shared * np.log(self.sizes / 4) / 2
-        )
+        dilution = self.shared * np.log(self.sizes / 4) / 2
+        return np.asarray(self.given.photo_sums(surprise) - dilution)
 
 
 class Source(NamedTuple):
@@ -52,6 +51,8 @@ class Source(NamedTuple):
 
 
 class Evidence:
+    """`sources` hold the photos, `mixed` scores all their tags, and `tags` are the candidates."""
+
     def __init__(self, view: View) -> None:
         self.view, self.corpus, self.texts = view, view.corpus, view.queries.texts
         self.given = kept(view.queries.given, view.queries.given.values >= 0)
@@ -130,34 +131,29 @@ class Evidence:
         self.contacts = Matched(corpus, sample.photos, self.given)
         votes = shares(sample.photos, view.votes(sample.by_tag) * self.contacts.shared, doubt=5)
         self.sources["contacts"] = Source(self.contacts, 0.2 * votes)
-        self.sources["news"] = self._newest(
-            view.listed(corpus.contacts, CROWD // 4), 4, weight=0.02
-        )
+        few = view.listed(corpus.contacts, CROWD // 4)
+        self.sources["news"] = self._newest(few, 4, weight=0.02)
 
         groups = view.listed(corpus.memberships, MOST_GROUPS)
         rows = regrouped(groups, thinned(corpus.pools, groups.values, A_POOL))
         rows = kept(rows, corpus.owners[rows.values] != spread(rows, view.queries.users))
         pooled = Matched(corpus, rows, self.given)
-        self.sources["groups"] = Source(
-            pooled, 0.1 * shares(rows, pooled.shared**2 + 0.002, doubt=5)
-        )
+        fitting = shares(rows, pooled.shared**2 + 0.002, doubt=5)
+        self.sources["groups"] = Source(pooled, 0.1 * fitting)
 
     def _newest(self, users: Ragged, each: int, weight: float) -> Source:
         rows = self.view.newest(self.view.of_users(users), each)
-        return Source(
-            Photos(self.corpus, rows), weight * shares(rows, self.view.ages(rows) ** -0.3)
-        )
+        newness = shares(rows, self.view.ages(rows) ** -0.3)
+        return Source(Photos(self.corpus, rows), weight * newness)
 
     def _read_words(self) -> None:
         view, names = self.view, self.corpus.tags
         self.titles = [spelling.title_words(query.title) for query in self.texts]
-        self.in_title = self._unasked(
-            spelling.tags_named(names, [*map(spelling.phrases, self.titles)])
-        )
+        phrases = [*map(spelling.phrases, self.titles)]
+        self.in_title = self._unasked(spelling.tags_named(names, phrases))
         titled = self.sample(self._leads(self.in_title), view.others, 2 * HINTED)
-        self.sources["title"] = Source(
-            Photos(self.corpus, titled.photos), 0.2 * self.by_users(titled)
-        )
+        weights = 0.2 * self.by_users(titled)
+        self.sources["title"] = Source(Photos(self.corpus, titled.photos), weights)
 
         self.given_texts = [" ".join(query.tags) for query in self.texts]
         alike = self._unasked(spelling.tags_alike(names, [query.tags for query in self.texts]))

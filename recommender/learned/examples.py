@@ -27,7 +27,7 @@ FEWEST_QUERIES, QUERIES_A_PHOTO, MOST_QUERIES = 2000, 0.8, 30_000
 MOST_DRAWS = 4  # of one photo, each with other given tags
 PHOTOS_A_USER = 8  # a user with more gets no more queries
 CUTS = (0.6, 0.8)  # the shares of the photos, oldest first, that some queries are left with
-# Shares of the queries.
+# Shares of the queries: by their number of given tags, and of each special kind.
 GIVEN = {0: 0.12, 1: 0.08, 2: 0.7, 3: 0.04, 5: 0.04, 10: 0.02}
 AFTER_A_CUT, AMID, TITLED, UNTIMED = 0.12, 0.04, 0.25, 0.06
 MOST_SKIPPED = 4  # tag sets between the end of a query's history and its photo
@@ -42,6 +42,8 @@ class Examples:
 
 
 class Examiner:
+    """Chooses the photos to ask about, and what each query is given and may see."""
+
     def __init__(self, db: Database, index: Index, random_seed: int) -> None:
         self.db, self.corpus, self.postings = db, index.corpus, index.postings
         self.random = np.random.default_rng(random_seed)
@@ -61,14 +63,17 @@ class Examiner:
         self.photos = self._draw(self.usable, count - sum(map(len, self.after.values())))
         self.query_count = len(self.photos) + sum(map(len, self.after.values()))
 
-    def batches(self) -> Iterator[Examples]:
-        hidden = self._hidden(self.photos)
-        yield from self._batches(self.corpus, self.postings, self.photos, *hidden)
-        for cut, photos in self.after.items():
-            past = Holdout(photos, cut).training(self.corpus)
-            postings = invert(past.photo_tags, past.owners, len(past.tags))
-            stops = past.user_photos[self.corpus.owners[photos] + 1]
-            yield from self._batches(past, postings, photos, stops, stops)
+    def rounds(self) -> list[Iterator[Examples]]:
+        """Each round has a corpus of its own. Finish one before the next, to hold only one."""
+        whole = self._batches(self.corpus, self.postings, self.photos, *self._hidden(self.photos))
+        return [whole, *map(self._after_cut, self.after)]
+
+    def _after_cut(self, cut: int) -> Iterator[Examples]:
+        photos = self.after[cut]
+        past = Holdout(photos, cut).training(self.corpus)
+        postings = invert(past.photo_tags, past.owners, len(past.tags))
+        stops = past.user_photos[self.corpus.owners[photos] + 1]
+        yield from self._batches(past, postings, photos, stops, stops)
 
     def _sizes(self, photos: Array) -> Array:
         offsets = self.corpus.photo_tags.offsets

@@ -89,12 +89,8 @@ def best(rows: Ragged, scores: Array, most: int) -> Weighted:
 
 def ranks(rows: Ragged, scores: Array) -> Array:
     """How many scores in its row are higher than each."""
-    return np.concatenate(
-        [
-            np.sort(row).searchsorted(row)
-            for row in (-scores[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
-        ]
-    )
+    negated = (-scores[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
+    return np.concatenate([np.sort(row).searchsorted(row) for row in negated])
 
 
 def thinned(rows: Ragged, wanted: Array, most: int | Array) -> Ragged:

@@ -5,7 +5,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from tagfield.config.compiled import in_threads
 from tagfield.config.reporter import Reporter
@@ -22,7 +22,7 @@ FEWEST_PHOTOS = 200  # with a new set of two or more tags
 FEWEST_ANSWERS = 500  # right candidates in the training table
 MEMBERS = 2
 ROUNDS = 40
-SURE_RANKS, LEAST_KEPT = 12, 0.1
+SURE_RANKS, LEAST_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
 BOOSTING = {
     "objective": "binary",
     "learning_rate": 0.12,
@@ -51,10 +51,11 @@ class Table:
 
 def tabulate(examiner: Examiner, reporter: Reporter) -> Table:
     parts, done = [], 0
-    for queries, part in in_threads(_rows, examiner.batches()):
-        parts.append(part)
-        done += queries
-        reporter.progress("cutting training queries", done, examiner.query_count)
+    for batches in examiner.rounds():
+        for queries, part in in_threads(_rows, batches):
+            parts.append(part)
+            done += queries
+            reporter.progress("cutting training queries", done, examiner.query_count)
     return Table(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -66,7 +67,7 @@ def _rows(examples: Examples) -> tuple[int, tuple[Array, Array, Array]]:
     odds = (SURE_RANKS / (ranks(tags, evidence.mixture) + 1)).clip(LEAST_KEPT, 1)
     odds[right] = 1
     chosen = (examples.random.random(len(odds)) < odds) & spread(tags, sums(tags, right) > 0)
-    # MAP counts a query once, however many tags it hides.
+    # Half way between counting each hidden tag once, as P@k does, and each query, as MAP does.
     weights = spread(tags, np.sqrt(4 / examples.answers.lengths)) / odds
     rows = feature_matrix(evidence)[chosen], right[chosen], weights[chosen].astype(np.float32)
     return len(examples.view), rows

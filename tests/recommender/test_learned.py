@@ -69,7 +69,7 @@ def assert_same(one, other):
 def test_no_training_query_sees_the_tags_of_its_photo(store, model):
     corpus, examiner = model.corpus, examples.Examiner(store.db, model.index, 0)
     photos = examiner.photos[:128]
-    view = next(examiner.batches()).view
+    view = next(examiner.rounds()[0]).view
     assert np.all((view.hidden_starts <= photos) & (photos < view.hidden_stops))
     for query in range(0, len(view), 4):
         hidden = view.hidden_starts[[query]], view.hidden_stops[[query]]
@@ -90,8 +90,8 @@ def test_no_training_query_sees_the_tags_of_its_photo(store, model):
 
 
 def test_queries_after_a_cut_see_nothing_later(store, model):
-    batches = examples.Examiner(store.db, model.index, 0).batches()
-    views = [batch.view for batch in batches if batch.view.corpus is not model.corpus]
+    _, *rounds = examples.Examiner(store.db, model.index, 0).rounds()
+    views = [batch.view for batches in rounds for batch in batches]
     assert views and all(view.corpus.times.max() < view.queries.times.min() for view in views)
 
 
