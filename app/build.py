@@ -30,11 +30,7 @@ if TYPE_CHECKING:
     from tagfield.etl.engine import Engine
 
 STAGES: tuple[str, ...] = get_args(StageName)
-NEEDS = {
-    "cooccurrence": {"tags"},
-    "split": {"tags"},
-    "ranker": {"tags", "cooccurrence", "influence"},
-}
+NEEDS = {"cooccurrence": {"tags"}, "split": {"tags"}, "ranker": {"tags", "cooccurrence"}}
 
 
 def build(db: Database, settings: BuildSettings, reporter: Reporter) -> dict[str, str]:
@@ -155,7 +151,8 @@ class Builder:
 
         index = self._upstream("cooccurrence")
         lack = "too few photos to train on, so `learned` answers with a fixed mixture"
-        return self._stage("ranker", index.inputs, self.settings_of(KeptSettings), compute, lack)
+        settings = index.settings | {"random_seed": self.settings.random_seed}
+        return self._stage("ranker", index.inputs, settings, compute, lack)
 
     def _upstream(self, name: str) -> StageRecord:
         record = finished_stages(self.db).get(name)

@@ -51,7 +51,7 @@ def evaluate(
     names = _method_names(settings, presets, run_files)
     leaves = [leaf for name in names for leaf in methods.leaves(name).values()]
     is_learned = any(leaf.scorer == "learned" for leaf in leaves)
-    is_social = is_learned or any(leaf.context == "community" for leaf in leaves)
+    is_social = any(leaf.context == "community" for leaf in leaves)
 
     materials = _materials(db, settings, is_social, reporter)
     split = materials.split

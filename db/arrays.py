@@ -51,7 +51,7 @@ class Ragged:
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.offsets)
+        return np.asarray(self.offsets[1:] - self.offsets[:-1])
 
     @property
     def rows(self) -> Array:

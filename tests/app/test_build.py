@@ -26,7 +26,7 @@ def test_only_stages_with_changed_inputs_run(store):
     assert ran(store.build()) == set()
     fill(store.db, [("new", "u1", 999, "sea sky")])
     assert ran(store.build()) - {"ranker"} == {"tags", "cooccurrence"}
-    assert ran(store.build(kernel="reciprocal")) - {"ranker"} == {"influence"}
+    assert ran(store.build(kernel="reciprocal")) == {"influence"}
     assert len(list(store.db.index_folder.glob("tags-*"))) == 1
 
 
