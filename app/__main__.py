@@ -1,3 +1,3 @@
-from tagfield.cli import main
+from tagfield.cli import run
 
-main(prog_name="tagfield")
+run()

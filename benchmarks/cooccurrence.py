@@ -107,7 +107,7 @@ def duckdb_arrays(path):
         return seconds, int(counts.sum())
     pairs = (photo_tags.lengths * (photo_tags.lengths - 1)).sum()
     sampled = connection.sql(f"SELECT sum(together) FROM ({pairs_query(every)})")
-    return seconds * pairs / sampled.fetchone()[0], None
+    return seconds * pairs / sampled.fetchall()[0][0], None
 
 
 def emptied(path):

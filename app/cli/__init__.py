@@ -1,5 +1,6 @@
 """The command line. Each command is `command` in the module of its name."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -39,3 +40,14 @@ class Commands(click.Group):
 @click.version_option(VERSION, prog_name="tagfield")
 def main() -> None:
     """Crawl Flickr's contact graph, build tag data sets, and recommend and evaluate tags."""
+
+
+def run() -> None:
+    """`main` as a whole process."""
+    # Libraries load many lasting objects. Searching them for garbage again and again, and
+    # once more at exit, would take a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    try:
+        main(prog_name="tagfield")
+    finally:
+        gc.freeze()

@@ -54,7 +54,7 @@ def missing_software() -> str | None:
     home = os.environ.get("JAVA_HOME")
     lacks = []
     if not find_spec("pyspark"):
-        lacks.append("pyspark is missing: pip install 'tagfield[spark]'")
+        lacks.append("pyspark is missing: in tagfield's folder, run pip install '.[spark]'")
     if not shutil.which("java", path=home and Path(home, "bin")):
         lacks.append(
             f"Java is missing{f' from JAVA_HOME ({home})' if home else ''}: {INSTALL_JAVA}"

@@ -98,4 +98,4 @@ def test_without_java_or_pyspark_the_message_says_what_to_install(db, cli, monke
         tagfield.Store(db).build(engine="spark")
     assert not isinstance(refusal.value, DataError)
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    assert "pip install 'tagfield[spark]'" in cli("spark", "in", "-o", tmp_path, code=1).stderr
+    assert "pip install '.[spark]'" in cli("spark", "in", "-o", tmp_path, code=1).stderr
