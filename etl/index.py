@@ -9,7 +9,8 @@ from tagfield.config.compiled import even_spans, in_threads
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db.arrays import Ragged
 from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import PhotoSets, Postings, Rows, best_of_rows, count_rows, invert
+from tagfield.etl.counting import PhotoSets, Postings, Rows, count_rows, invert
+from tagfield.etl.top_lists import best_of_rows
 
 TOP = 100
 # Counting the row of a tag on fewer photos than this takes well under a millisecond.

@@ -18,9 +18,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from tagfield.db.arrays import Array, Ragged
-from tagfield.etl.counting import PhotoSets, Rows, best_of_rows, count_rows, invert
+from tagfield.etl.counting import PhotoSets, Rows, count_rows, invert
 from tagfield.etl.index import TOP
 from tagfield.etl.spark.post import Addressed, Post, homes
+from tagfield.etl.top_lists import best_of_rows
 
 
 class Vocabulary(NamedTuple):

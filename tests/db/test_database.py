@@ -1,5 +1,7 @@
 import sqlite3
 import threading
+from hashlib import sha256
+from importlib.resources import files
 
 import pyarrow as pa
 import pytest
@@ -87,3 +89,10 @@ def test_bulk_columns_round_trip(db):
     columns = {"user_id": pa.string(), "ifnull(hop, -1)": pa.int64()}
     read = [column.to_pylist() for column in read_columns(db, "users NOT INDEXED", columns)]
     assert read == [names, [-1 if hop is None else hop for hop in hops]]
+
+
+def test_a_released_format_is_never_edited():
+    """Stores of format 1 would lack the edit. Add a migration instead."""
+    scripts = sorted((files("tagfield.db") / "schema" / "v1").glob("*.sql"))
+    text = "".join(script.read_text(encoding="utf-8") for script in scripts)
+    assert sha256(text.encode()).hexdigest()[:16] == "2f76bec6d494fdf3"

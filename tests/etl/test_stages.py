@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -14,8 +15,10 @@ import tagfield
 from tagfield.db import bulk
 from tagfield.etl import index, stages
 from tagfield.etl.cleaning import clean_tag
+from tagfield.etl.counting import Rows
 from tagfield.etl.snapshot import read_corpus
 from tagfield.etl.tag_lists import clean_words
+from tagfield.etl.top_lists import best_of_rows
 
 
 @pytest.mark.parametrize(
@@ -102,3 +105,18 @@ def test_undated_photos_go_by_id_shorter_first(db):
         "t100",
     ]
     assert (corpus.times.tolist(), corpus.dated) == ([0, 1, 2, 3, 4], False)
+
+
+@given(
+    st.lists(st.lists(st.integers(1, 5) | st.integers(250, 260), min_size=1), min_size=1),
+    st.integers(1, 6),
+)
+def test_top_lists_equal_a_stable_sort(counts, limit):
+    """Each row's own tag is its last, and the counts straddle the shared bucket."""
+    tags = [np.arange(len(row), dtype=np.int32) for row in counts]
+    offsets = np.cumsum([0, *map(len, counts)])
+    rows = Rows(offsets, np.concatenate(tags), np.concatenate(counts, dtype=np.int32))
+    top = best_of_rows(rows, np.array([row[-1] for row in tags]), limit)
+    for number, row in enumerate(counts):
+        expected = sorted(enumerate(row[:-1]), key=lambda entry: -entry[1])[:limit]
+        assert list(zip(*top[number], strict=True)) == expected
