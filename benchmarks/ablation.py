@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 from measure import print_table
-from quality import REAL_SETS, SIMULATED, Data, geometric_mean, scored
+from quality import SIMULATED, Data, geometric_mean, scored
+from worlds import REAL_SETS
 
 from tagfield.config.evaluate import METRICS
 from tagfield.config.recommend import Query

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from measure import REAL_DATA, WORK
+from worlds import store_path
 
 import tagfield
 from tagfield.config.methods import Methods
@@ -16,9 +16,7 @@ from tagfield.recommender.evaluation.metrics import metrics, query_scores
 from tagfield.recommender.evaluation.trial import Trial
 from tagfield.recommender.model import Model
 from tagfield.recommending import load_model
-from tagfield.simulator.world import WorldSettings, write_world
 
-REAL_SETS = ("flickr-div400", "bibsonomy", "lastfm", "delicious")
 SIMULATED = "simulated"
 
 
@@ -31,16 +29,7 @@ class Data:
 
     @classmethod
     def named(cls, name):
-        WORK.mkdir(parents=True, exist_ok=True)
-        path = WORK / f"quality-{name}.db"
-        is_new = not path.exists()
-        store = tagfield.open(path, create=True)
-        if is_new and name == SIMULATED:
-            write_world(store.db, WorldSettings.paper_scale(0.01))
-        elif is_new:
-            for kind in ("photos", "contacts"):
-                if (file := REAL_DATA / name / f"{kind}.csv").exists():
-                    store.import_files(file, format=kind)
+        store = tagfield.open(store_path("0.01" if name == SIMULATED else name))
         store.build(only=["cooccurrence", "influence"])
         return cls(store.db, load_model(store.db))
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import outside_models
 from measure import print_table
-from quality import REAL_SETS, Data, geometric_mean, scored
+from quality import Data, geometric_mean, scored
 from threadpoolctl import threadpool_limits
+from worlds import REAL_SETS
 
 from tagfield.config.evaluate import METRICS
 from tagfield.config.methods import Methods

@@ -2,15 +2,16 @@
 
 from tagfield.config.crawl import FLICKR_CALLS_PER_HOUR, FLICKR_URL, CrawlSettings, is_loopback
 from tagfield.config.errors import SettingsError
-from tagfield.db.crawl_state import crawl_state, seeds, split_names
+from tagfield.db.crawl_state import crawl_state, seeds
 from tagfield.db.database import Database
+from tagfield.db.splits import split_names
 
 
 def with_remembered(db: Database, settings: CrawlSettings) -> CrawlSettings:
     state, given = crawl_state(db), settings.model_dump(exclude_unset=True)
     if not (settings.seed or seeds(db) or state):
         raise SettingsError(f"{db.path} holds no crawl to go on with; start one with --seed USER")
-    splits = split_names(db)
+    splits = sorted(split_names(db))
     for name in settings.complete_split:
         if name not in splits:
             known = (

@@ -34,10 +34,6 @@ def add_seed(db: Database, typed: str, user_id: str) -> bool:
     return True
 
 
-def split_names(db: Database) -> list[str]:
-    return [name for (name,) in db.execute("SELECT name FROM splits ORDER BY name")]
-
-
 def forget_crawl_state(db: Database, user_id: str) -> None:
     """Remove a user from the crawl's tables, inside the caller's transaction.
 

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 import tagfield
 from tagfield.cli.terminal import TerminalReporter
-from tagfield.config.file import Config, read_config
+from tagfield.config.file import read_config
 from tagfield.config.settings import Settings, unix_seconds
 
 Callback = Callable[..., Any]
@@ -33,12 +33,6 @@ def open_store(path: Path, *, create: bool = False) -> "tagfield.Store":
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, ensure_ascii=False, allow_nan=False))
-
-
-def current_config() -> Config:
-    """Every table of the running command's `--config` file."""
-    config: Config = click.get_current_context().meta["config"]
-    return config
 
 
 def settings_options(model: type[Settings]) -> Callable[[Callback], Callback]:
