@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.config.compiled import in_threads
+from tagfield.config.errors import StoreError
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db import corpus as stored
 from tagfield.db.arrays import Array, Names, Ragged
@@ -99,8 +100,15 @@ def _read_photos(
 
 
 def _places(ids: pa.Array, known: pa.Array) -> Array:
-    """Where each id stands in `known`, or -1."""
-    return np.asarray(pc.index_in(ids, known).fill_null(-1).to_numpy())
+    """Where each id stands in `known`. The `sqlite3` shell lets an edit break a foreign key."""
+    places = pc.index_in(ids, known)
+    if places.null_count:
+        raise StoreError(
+            f"rows refer to {ids.filter(places.is_null())[0].as_py()!r}, which is not in the "
+            "store's users or groups; restore it, or delete the rows that "
+            "`PRAGMA foreign_key_check` lists"
+        )
+    return np.asarray(places.to_numpy())
 
 
 def _numbered(tag_lists: list[TagLists], stop_tags: Collection[str]) -> tuple[pa.Array, Ragged]:
@@ -146,7 +154,7 @@ def _pools(
 ) -> tuple[Ragged, Array]:
     """Each group's photos and when they were added, less photos that the store does not hold."""
     wanted = photos.dictionary_encode()
-    entries = _places(photo_ids, wanted.dictionary)[order]
+    entries = pc.index_in(photo_ids, wanted.dictionary).fill_null(-1).to_numpy()[order]
     found = np.flatnonzero(entries >= 0)
     places = np.full(len(wanted.dictionary), -1, np.int32)
     places[entries[found]] = found

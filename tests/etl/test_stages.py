@@ -120,3 +120,12 @@ def test_top_lists_equal_a_stable_sort(counts, limit):
     for number, row in enumerate(counts):
         expected = sorted(enumerate(row[:-1]), key=lambda entry: -entry[1])[:limit]
         assert list(zip(*top[number], strict=True)) == expected
+
+
+@pytest.mark.parametrize("user", ["owner", "follower", "followed"])
+def test_a_user_deleted_by_hand_is_named(db, user):
+    fill(db, [("1", "owner", 1, "sea sky")], [("follower", "followed")])
+    db.execute("PRAGMA foreign_keys = OFF")
+    db.execute("DELETE FROM users WHERE user_id = ?", (user,))
+    with pytest.raises(tagfield.TagfieldError, match=f"rows refer to '{user}'"):
+        read_corpus(db)
