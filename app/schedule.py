@@ -14,8 +14,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from tagfield.child import Child
 from tagfield.config.reporter import Reporter
 from tagfield.config.schedule import CRAWLS, JOBS
+from tagfield.config.wording import duration, utc
 from tagfield.crawler.credentials import CrawlError, credentials_from_environment
-from tagfield.crawler.describe import duration, utc
 from tagfield.crawler.quota import ledger_name, ledger_path
 from tagfield.db import runs
 from tagfield.db.beacon import lit

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from tagfield.crawler.describe import counted, describe, duration, utc
+from tagfield.config.wording import counted, duration, utc
+from tagfield.crawler.describe import describe
 from tagfield.crawler.quota import calls_in_last_hour
 from tagfield.db.beacon import is_lit
 from tagfield.db.counts import collected_counts, has_tagged_photos, other_counts

@@ -3,6 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from tagfield.config.wording import counted as counted
+from tagfield.config.wording import duration as duration
+from tagfield.config.wording import utc
+
 DATES = ("since", "until", "pools_since")
 LISTS = {
     "contacts": "contact list",
@@ -10,21 +14,6 @@ LISTS = {
     "groups": "group list",
     "pool": "pool",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def duration(seconds: float) -> str:
-    for unit, length in (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.1f} {unit}"
-    return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
-
-
-def utc(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _moment(seconds: int) -> str:
@@ -39,7 +28,7 @@ def _by_kind(counts: dict[str, int]) -> str:
     return ", ".join(counted(count, LISTS[kind]) for kind, count in counts.items() if count)
 
 
-def as_flags(scope: dict[str, Any]) -> str:
+def _as_flags(scope: dict[str, Any]) -> str:
     """The flags that ask for this data set."""
     flags = [] if scope["groups"] else ["--no-groups"]
     for name, value in scope.items():
@@ -62,7 +51,7 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
     lines = [
         f"Crawl: {state}",
         f"  Seeds: {', '.join(status['seeds']) or 'none'}",
-        f"  Settings: {as_flags(status['settings'])}",
+        f"  Settings: {_as_flags(status['settings'])}",
     ]
     for hop in status["hops"]:
         gone = f", {hop['gone']:,} deleted or hidden" if hop["gone"] else ""

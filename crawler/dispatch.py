@@ -12,9 +12,9 @@ from typing import Any, Protocol
 
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.reporter import Reporter
+from tagfield.config.wording import duration
 from tagfield.crawler.client import Client
 from tagfield.crawler.credentials import CrawlError, Credentials
-from tagfield.crawler.describe import duration
 from tagfield.crawler.health import Health
 from tagfield.crawler.quota import Quota
 from tagfield.crawler.replies import POOL, PUBLIC_PHOTOS, Answer, Failure

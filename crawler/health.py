@@ -5,7 +5,7 @@ from collections import Counter
 from math import inf
 
 from tagfield.config.reporter import Reporter
-from tagfield.crawler.describe import duration
+from tagfield.config.wording import duration
 from tagfield.crawler.replies import Failure
 
 FAILURES_IN_AN_OUTAGE = 8

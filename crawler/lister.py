@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.reporter import Reporter
-from tagfield.crawler.describe import LISTS, counted
+from tagfield.config.wording import counted
+from tagfield.crawler.describe import LISTS
 from tagfield.crawler.paging import CONTACTS_A_PAGE, PHOTOS_A_PAGE, Verdict, judge, step_back
 from tagfield.crawler.reach import is_before, is_reaching_back, within_reach
 from tagfield.crawler.replies import Page

@@ -6,7 +6,7 @@ from math import inf
 
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.reporter import Reporter
-from tagfield.crawler.describe import counted, duration
+from tagfield.config.wording import counted, duration
 from tagfield.db.crawl_estimates import Tallies, project
 from tagfield.db.crawl_lists import Listing, Mode, count_stale
 from tagfield.db.database import Database

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.reporter import SILENT, Reporter
+from tagfield.config.wording import counted
 from tagfield.crawler.credentials import CrawlError, Credentials, credentials_from_environment
-from tagfield.crawler.describe import counted
 from tagfield.crawler.dispatch import Dispatcher
 from tagfield.crawler.frontier import Frontier
 from tagfield.crawler.lister import Lister

@@ -7,8 +7,8 @@ import click
 from tagfield.cli.options import open_store, settings_options, store_argument
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.errors import SettingsError
+from tagfield.config.wording import counted
 from tagfield.crawler.credentials import CrawlError, credentials_from_environment
-from tagfield.crawler.describe import counted
 
 
 @click.command("crawl")

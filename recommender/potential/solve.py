@@ -10,6 +10,7 @@ from tagfield.config.compiled import thread_count
 from tagfield.config.errors import DataError, SettingsError
 from tagfield.config.influence import InfluenceSettings
 from tagfield.config.reporter import SILENT, Reporter
+from tagfield.config.wording import duration
 from tagfield.db.arrays import Array
 from tagfield.recommender.potential.field import PotentialField
 from tagfield.recommender.potential.formulas import distances_of, entropy, pair_potential, ranks
@@ -139,7 +140,7 @@ class _Job:
 
         def report(share: float) -> None:
             left = (time.monotonic() - start) * (1 - share) / share
-            self.reporter.progress(task, share, 1, f"{share:.0%}, about {_roughly(left)} left")
+            self.reporter.progress(task, share, 1, f"{share:.0%}, about {duration(left)} left")
 
         return report
 
@@ -148,15 +149,8 @@ def _announce(core_seconds: float, reporter: Reporter) -> None:
     seconds = core_seconds / thread_count()
     if core_seconds > HOPELESS_SECONDS:
         raise SettingsError(
-            f"the potential would take about {_roughly(seconds)} on this graph; "
+            f"the potential would take about {duration(seconds)} on this graph; "
             "set a shorter path length, or the distance to hops"
         )
     if seconds > SECONDS_WORTH_A_NOTE:
-        reporter.note(f"influence: this should take about {_roughly(seconds)}")
-
-
-def _roughly(seconds: float) -> str:
-    for unit, size in (("years", 365 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{round(seconds / size):.3g} {unit}"
-    return f"{seconds:.0f} s"
+        reporter.note(f"influence: this should take about {duration(seconds)}")
