@@ -15,7 +15,7 @@ from tagfield.config.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.forgotten import forgotten_among
 from tagfield.db.importing import Importer, OwnerClash, importing
-from tagfield.etl.files.fields import FIELDS
+from tagfield.etl.files.fields import FIELDS, TAG_LIMIT
 from tagfield.etl.files.merging import TwoOwners, first_of_each, merge_photos
 from tagfield.etl.files.reading import find_readings, users_file_beside
 from tagfield.etl.files.sorting import one_ahead
@@ -106,16 +106,27 @@ class _Loader:
     def _merged(self, kind: Kind) -> Iterator[tuple[int, pa.Table]]:
         try:
             for rows in self.staging.sorters[kind]:
-                yield (
-                    len(rows),
-                    merge_photos(rows) if kind == "photos" else first_of_each(rows, "key"),
-                )
+                if kind == "photos":
+                    yield len(rows), self._within_limit(merge_photos(rows))
+                else:
+                    yield len(rows), first_of_each(rows, "key")
         except TwoOwners as clash:
             first, second = clash.first, clash.second
             same_file = first["file"] == second["file"]
             earlier = self.staging.files[first["file"]].source.path
             place = f"at line {first['line']}" if same_file else f"in {earlier}"
             raise self._refusal(second, f"{first['user_id']!r} {place}", "'{user}-'") from None
+
+    def _within_limit(self, photos: pa.Table) -> pa.Table:
+        is_long = pc.greater(pc.binary_length(photos["tags"]), TAG_LIMIT)
+        for photo in photos.filter(is_long).to_pylist():
+            if (tags := photo["tags"].count("\t") + 1) > TAG_LIMIT:
+                raise self._error(
+                    photo,
+                    f"photo {photo['photo_id']!r} has {tags:,} tags, and the limit is "
+                    f"{TAG_LIMIT:,}; remove it, or check that the id column names photos",
+                )
+        return photos
 
     def _without_forgotten(self, kind: Kind, rows: pa.Table) -> pa.Table:
         for name in (name for name in USER_FIELDS if name in rows.column_names):
@@ -147,11 +158,14 @@ class _Loader:
             raise self._refusal(row, f"{clash.owner!r} in the store", "TEXT") from None
 
     def _refusal(self, row: dict[str, Any], other_owner: str, prefix: str) -> InputError:
-        return self.staging.files[int(row["file"])].source.error(
+        return self._error(
+            row,
             f"photo {row['photo_id']!r} has the owner {row['user_id']!r} here, but {other_owner}; "
             f"if they are different photos, keep them apart with --id-prefix {prefix}",
-            row["line"],
         )
+
+    def _error(self, row: dict[str, Any], cause: str) -> InputError:
+        return self.staging.files[int(row["file"])].source.error(cause, row["line"])
 
 
 def _distinct(ids: pa.ChunkedArray) -> Iterator[str]:

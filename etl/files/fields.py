@@ -10,7 +10,7 @@ from tagfield.config.files import ImportSettings, Kind
 from tagfield.etl.files.dates import DateReader
 from tagfield.etl.files.layouts import Layout
 from tagfield.etl.files.rows import BadValue, count, holds, refuse_any
-from tagfield.etl.files.tag_cells import decide_separator, joined_tags, split_tags
+from tagfield.etl.files.tag_cells import decide_separator, joined_tags, separated_tags
 
 FIELDS: dict[Kind, tuple[str, ...]] = {
     "users": ("user_id", "name", "hop", "gone", "contacts_state", "photos_state", "groups_state"),
@@ -24,6 +24,7 @@ DATES = ("uploaded", "added")
 NUMBERS = ("hop", "gone", "members", "pool_count")
 STATES = ("complete", "capped", "not fetched")
 ID_LIMIT = 2000  # bytes
+TAG_LIMIT = 10_000  # on one photo; a build's time and memory grow with the square of its tags
 
 
 class FieldReader:
@@ -89,8 +90,7 @@ class FieldReader:
         return ids
 
     def _tags(self, layout: Layout, given: dict[str, pa.Array], ids: pa.Array) -> pa.Array:
-        values = given.get("raw_tags", given.get("tags"))
-        assert values is not None
+        values = given["raw_tags" if "raw_tags" in given else "tags"]
         if pa.types.is_nested(values.type):
             cells = joined_tags(values)
         else:
@@ -98,11 +98,11 @@ class FieldReader:
             self.separator = self.separator or decide_separator(
                 cells, ids if "photo_id" in given else None, layout.tag_header_is_singular
             )
-            cells = split_tags(cells, self.separator)
+            cells = separated_tags(cells, self.separator)
         if given.keys() >= {"tags", "raw_tags"} and count(is_bare := pc.equal(cells, "")):
             clean = given["tags"].filter(is_bare)  # rows that were added to an export by hand
             is_list = pa.types.is_nested(clean.type)
-            filled = joined_tags(clean) if is_list else split_tags(_texts(clean), "space")
+            filled = joined_tags(clean) if is_list else separated_tags(_texts(clean), "space")
             cells = pc.replace_with_mask(cells, is_bare, filled)
         return cells
 

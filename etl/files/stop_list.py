@@ -5,9 +5,11 @@ from pathlib import Path
 
 from tagfield.config.errors import InputError
 from tagfield.etl.files.rows import excerpt
+from tagfield.etl.files.tag_cells import LOOKALIKES, MARKS
 from tagfield.etl.files.text import text_lines
 
-_SEVERAL_TAGS = re.compile(r"\w\W*?[,;|\t]\W*\w")
+_SEPARATORS = "".join(mark + LOOKALIKES.get(mark, "") for mark in MARKS.values())
+_SEVERAL_TAGS = re.compile(rf"\w\W*?[{_SEPARATORS}]\W*\w")
 
 
 def read_stop_list(path: Path) -> list[str]:

@@ -8,6 +8,8 @@ from tagfield.etl.files.rows import BadValue, count, excerpt, holds, mend_where
 
 # Rarer marks first: in "paris, france|sunset" the comma is part of a tag.
 MARKS: dict[TagSeparator, str] = {"tab": "\t", "bar": "|", "semicolon": ";", "comma": ","}
+# What other keyboards type for the same marks.
+LOOKALIKES = {",": "\uff0c\u3001\uff64\u060c", ";": "\uff1b", "|": "\uff5c", " ": "\xa0\u3000"}
 # Of the cells with more than one word, the share that has a mark:
 SEPARATING_SHARE = 0.2  # from here up, the mark separates tags
 STRAY_SHARE = 0.05  # from here down, it is only part of some tags
@@ -19,7 +21,8 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> T
 
     `singular` says that the column is headed "tag" rather than "tags".
     """
-    several = count(pc.match_substring_regex(cells, r"[\s\x{a0}|;,]"))
+    cells = _in_ascii(cells, *LOOKALIKES)
+    several = count(pc.match_substring_regex(cells, r"[\s|;,]"))
     if not several:
         return None
     if ids is not None:
@@ -65,10 +68,10 @@ def _refuse_rivals(cells: pa.Array, name: TagSeparator) -> None:
             )
 
 
-def split_tags(cells: pa.Array, separator: TagSeparator | None) -> pa.Array:
+def separated_tags(cells: pa.Array, separator: TagSeparator | None) -> pa.Array:
     """Tabs and line breaks always separate, since no stored tag can hold them."""
     if separator == "space":
-        cells = pc.replace_substring(cells, "\xa0", " ") if holds(cells, b"\xa0") else cells
+        cells = _in_ascii(cells, " ")
         # Flickr's own way to give a tag of several words is in quotation marks.
         quoted = pc.match_substring(cells, '"') if holds(cells, b'"') else None
         spaced, cells = cells, _with_tabs(cells, " ")
@@ -80,7 +83,7 @@ def split_tags(cells: pa.Array, separator: TagSeparator | None) -> pa.Array:
     elif separator in MARKS:
         if separator == "comma":
             cells = mend_where(pc.starts_with(cells, "["), cells, _without_list_syntax)
-        cells = _with_tabs(cells, MARKS[separator])
+        cells = _with_tabs(_in_ascii(cells, MARKS[separator]), MARKS[separator])
     return tidy_tags(cells)
 
 
@@ -107,6 +110,15 @@ def _tidied(cells: pa.Array) -> pa.Array:
     return mend_where(
         is_untidy, cells, lambda rest: pc.replace_substring_regex(rest, r" *\t[\t ]*", "\t")
     )
+
+
+def _in_ascii(cells: pa.Array, *marks: str) -> pa.Array:
+    """With each of these marks in place of its lookalikes."""
+    for mark in marks:
+        for lookalike in LOOKALIKES.get(mark, ""):
+            if holds(cells, lookalike.encode()[:1]):
+                cells = pc.replace_substring(cells, lookalike, mark)
+    return cells
 
 
 def _with_tabs(cells: pa.Array, mark: str) -> pa.Array:

@@ -145,6 +145,9 @@ def test_columns_are_mapped_and_raw_tags_preferred(db):
         (["paris, france|sea", "a|b"], [["paris, france", "sea"], ["a", "b"]]),
         (['"new york" sunset', "a\xa0b"], [["new york", "sunset"], ["a", "b"]]),
         (["['new york', \"o'hare\"]", "[]", "['a']"], [["new york", "o'hare"], [], ["a"]]),
+        (["東京、桜", "北京\uff0c长城, sea"], [["東京", "桜"], ["北京", "长城", "sea"]]),
+        (["東京\u3000桜", "a b"], [["東京", "桜"], ["a", "b"]]),
+        (["春、夏\uff1b海", "a;b"], [["春、夏", "海"], ["a", "b"]]),
         (["1,000 a", *["a b"] * 30], [["1,000", "a"], *[["a", "b"]] * 30]),
     ],
 )
@@ -223,6 +226,7 @@ FAULTS = {
     ),
     "doubtful commas": ("owner,tags\n" + "u,a b\n" * 9 + 'u,"a,b"\n', "line 11: .*--tag-separator"),
     "mixed marks": ('owner,tags\nu,a;b\nu,"c, d"\n', "line 3: .*--tag-separator comma"),
+    "endless tags": (START + "2,u,," + "a " * 10_001, "line 5: .*10,001 tags"),
     "database": (b"SQLite format 3\0", "this is a database"),
     "no tags column": ("Photos\nid,owner,words\n", "line 2: .*--column tags=HEADER"),
     "twin columns": ("owner,tags,Tags\n", "line 1: two columns"),
