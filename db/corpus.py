@@ -4,8 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from tagfield.config.errors import StoreError
 from tagfield.db.arrays import Array
 from tagfield.db.bulk import insert_columns, read_columns, scan_columns
 from tagfield.db.database import Database
@@ -58,6 +61,18 @@ def read_pools(db: Database) -> list[pa.Array]:
     """Each entry's group, photo id and date added."""
     added = f"ifnull(added, {UNDATED})"
     return read_columns(db, "pools", {"group_id": TEXT, "photo_id": TEXT, added: pa.int64()})
+
+
+def places_in(ids: pa.Array, known: pa.Array) -> Array:
+    """Where each id stands in `known`. The `sqlite3` shell lets an edit break a foreign key."""
+    places = pc.index_in(ids, known)
+    if places.null_count:
+        raise StoreError(
+            f"rows refer to {ids.filter(places.is_null())[0].as_py()!r}, which is not in the "
+            "store's users or groups; restore it, or delete the rows that "
+            "`PRAGMA foreign_key_check` lists"
+        )
+    return np.asarray(places.to_numpy())
 
 
 def describe_photos(db: Database, keys: Array) -> dict[int, tuple[str, str]]:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from tagfield.db.arrays import Array
 from tagfield.db.bulk import insert_columns, read_columns
+from tagfield.db.corpus import places_in, read_contacts, read_users
 from tagfield.db.database import Database
 
 
@@ -18,21 +19,14 @@ class Contacts(NamedTuple):
     followed: Array
 
 
-def read_contacts(db: Database) -> Contacts:
-    text = pa.large_string()
-    with db.reading():
-        keys, ids = read_columns(db, "users", {"id": pa.int64(), "user_id": text})
-        ends = read_columns(db, "contacts", {"user_id": text, "contact_id": text})
-    # Arrow's hash join is several times faster than a look-up for each row in SQLite.
-    followers, followed = (keys.take(pc.index_in(end, ids)) for end in ends)
-    known = pc.and_(followers.is_valid(), followed.is_valid())  # `sqlite3` skips foreign keys
+def read_graph(db: Database) -> Contacts:
+    """Hold a snapshot."""
+    ids, keys, _ = read_users(db)
     order = pc.sort_indices(ids)
-    return Contacts(
-        keys.take(order).to_numpy(),
-        ids.take(order),
-        followers.filter(known).to_numpy(),
-        followed.filter(known).to_numpy(),
-    )
+    ids, keys = ids.take(order), keys.take(order).to_numpy()
+    # Arrow's hash join is several times faster than a look-up for each row in SQLite.
+    followers, followed = (keys[places_in(end, ids)] for end in read_contacts(db))
+    return Contacts(keys, ids, followers, followed)
 
 
 def count_photos(db: Database) -> Array:

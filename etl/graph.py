@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagfield.db.corpus import places_in
 from tagfield.db.database import Database
 from tagfield.db.tables import read_table
 
@@ -24,7 +25,7 @@ def graph_of(
     users: pa.Table, contacts: pa.Table, influence: pa.Table, *, directed: bool
 ) -> nx.Graph:
     ids = users["user_id"].combine_chunks()
-    ends = [pc.index_in(contacts[name], ids).to_numpy() for name in ("user_id", "contact_id")]
+    ends = [places_in(contacts[name], ids) for name in ("user_id", "contact_id")]
     potentials = influence["potential"].take(
         pc.index_in(ids, influence["user_id"].combine_chunks())
     )

@@ -17,11 +17,11 @@ def influence_stage(
 ) -> StageOutput | None:
     """None if there is no contact. `photo_counts`, indexed by users.id, replaces the store's."""
     # These load Arrow and scipy, which a reader of PotentialField should not wait for.
-    from tagfield.db.influence import count_photos, read_contacts, write_influence
+    from tagfield.db.influence import count_photos, read_graph, write_influence
     from tagfield.recommender.potential.solve import solve
 
     with db.reading():
-        user_keys, user_ids, followers, followed = read_contacts(db)
+        user_keys, user_ids, followers, followed = read_graph(db)
         masses = None
         if settings.mass == "photos":
             masses = count_photos(db) if photo_counts is None else photo_counts

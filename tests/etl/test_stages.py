@@ -129,3 +129,7 @@ def test_a_user_deleted_by_hand_is_named(db, user):
     db.execute("DELETE FROM users WHERE user_id = ?", (user,))
     with pytest.raises(tagfield.TagfieldError, match=f"rows refer to '{user}'"):
         read_corpus(db)
+    if user != "owner":
+        for read in (tagfield.Store(db).influence, tagfield.Store(db).graph):
+            with pytest.raises(tagfield.TagfieldError, match=f"rows refer to '{user}'"):
+                read()
