@@ -1,6 +1,6 @@
 """Exporting a store: its tables or its graph, from one snapshot, with a data sheet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -12,16 +12,18 @@ import pyarrow.compute as pc
 from tagfield.config.files import ExportSettings
 from tagfield.config.reporter import Reporter
 from tagfield.data_sheet import DataSheet
-from tagfield.db.arrays import Array
+from tagfield.db.arrays import Array, Ragged
 from tagfield.db.database import Database
 from tagfield.db.stages import finished_stages
 from tagfield.db.tables import read_table
-from tagfield.db.tallies import revisions, row_counts
+from tagfield.db.tallies import row_counts
 from tagfield.etl.files.export_folder import DATA_SHEET, ExportFolder, export_folder
+from tagfield.etl.files.merging import with_columns
 from tagfield.etl.files.sorting import Sorter, one_ahead
 from tagfield.etl.files.writers import write_csv, write_graphml, write_parquet
 from tagfield.etl.pseudonyms import ID_COLUMNS, Pseudonyms
 from tagfield.etl.tables import presented
+from tagfield.etl.tag_lists import clean_words, joined, split_tags
 
 
 def export(db: Database, folder: Path, settings: ExportSettings, reporter: Reporter) -> list[Path]:
@@ -65,8 +67,16 @@ class Exporter:
     def files(self) -> list[Path]:
         return [self.folder.target / name for name in self.folder.written]
 
-    def write_collected(self, photos: Array | None = None, added_by: int | None = None) -> None:
-        """Given `photos` (photos.id), write only those, and their pool entries up to `added_by`."""
+    def write_collected(
+        self,
+        photos: Array | None = None,
+        added_by: int | None = None,
+        without: Set[str] = frozenset(),
+    ) -> None:
+        """Given `photos` (photos.id), write only those, and their pool entries up to `added_by`.
+
+        The photos lose every tag whose clean form is in `without`.
+        """
         stored = {
             name: read_table(self.db, name)
             for name in ("photos", "contacts", "users", "groups", "memberships", "pools")
@@ -74,6 +84,8 @@ class Exporter:
         if photos is not None:
             pools = read_table(self.db, "pools of stored photos")
             stored |= {"photos": _only(photos, stored["photos"]), "pools": _only(photos, pools)}
+        if without:
+            stored["photos"] = (_without_tags(without, batch) for batch in stored["photos"])
         if added_by is not None:
             in_time = pc.field("added").is_null() | (pc.field("added") <= added_by)
             stored["pools"] = (batch.filter(in_time) for batch in stored["pools"])
@@ -142,7 +154,7 @@ class Exporter:
 
     def _note_if_stale(self, stage: str) -> None:
         record = finished_stages(self.db).get(stage)
-        if record and not record.inputs.items() <= revisions(self.db).items():
+        if record and record.is_stale(self.db):
             note = f"{stage} was built before the data last changed; run build to renew it"
             self.reporter.note(note)
             self.sheet.notes.append(f"{note}.")
@@ -153,3 +165,11 @@ def _only(photos: Array, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
     is_wanted[photos] = True
     for batch in batches:
         yield batch.filter(is_wanted.take(batch["id"].to_numpy(), mode="clip"))
+
+
+def _without_tags(unwanted: Set[str], photos: pa.Table) -> pa.Table:
+    words, lists = split_tags(photos["tags"].combine_chunks())
+    stays = np.array([tag not in unwanted for tag in clean_words(words).to_pylist()], bool)
+    entries = np.flatnonzero(stays[lists.values])
+    kept = Ragged(entries.searchsorted(lists.offsets), lists.values[entries])
+    return with_columns(photos, tags=joined(kept, words.take(kept.values), "", "\t", ""))

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagfield.build import bring_up_to_date
+from tagfield.config.build import TagSettings
 from tagfield.config.errors import DataError, SettingsError
 from tagfield.config.files import ExportSettings
 from tagfield.config.reporter import Reporter
@@ -36,7 +38,8 @@ def export_split(
     training = holdout_of(db, corpus, split).training(corpus, built_with)
 
     with exporting(db, folder, settings, reporter) as exporter:
-        exporter.write_collected(training.photo_keys, split.cut)
+        left_out = _tags_left_out(corpus, training, built_with)
+        exporter.write_collected(training.photo_keys, split.cut, left_out)
         _write_queries(exporter, "test", split, corpus.dated)
         exporter.sheet.notes.append(
             f"These are the training data of split {split.name}. Answer test.jsonl, and score the "
@@ -47,6 +50,16 @@ def export_split(
         except DataError:
             reporter.note("The training part is too small to cut validation queries from.")
     return exporter.files
+
+
+def _tags_left_out(corpus: Corpus, training: Corpus, settings: TagSettings) -> set[str]:
+    """The tags of training photos that the built-in methods never see."""
+    left_out = set(settings.stop_tag)
+    if settings.min_users > 1:
+        tags = corpus.tags.to_arrow()
+        is_rare = pc.invert(pc.is_in(tags, training.tags.to_arrow()))
+        left_out.update(tags.filter(is_rare).to_pylist())
+    return left_out
 
 
 def _write_validation(exporter: Exporter, split: Split, training: Corpus) -> None:

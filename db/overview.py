@@ -22,10 +22,6 @@ def users_by_hop(db: Database) -> dict[int | None, int]:
     return dict(db.execute("SELECT hop, count(*) FROM users GROUP BY hop ORDER BY hop NULLS LAST"))
 
 
-def count_groups(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM groups"))
-
-
 def contact_counts(db: Database) -> list[int]:
     """How many people each user follows, leaving out those who follow nobody."""
     return [count for (count,) in db.execute("SELECT count(*) FROM contacts GROUP BY user_id")]

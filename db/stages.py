@@ -45,8 +45,12 @@ class StageRecord:
         """The index is a cache: it may have been deleted, or laid out by another version."""
         return self.version == VERSION and self.folder.is_dir()
 
+    def is_stale(self, db: Database) -> bool:
+        """Whether the data that it was built from has changed since."""
+        return not self.inputs.items() <= revisions(db).items()
+
     def is_current(self, db: Database) -> bool:
-        return self.is_usable and self.inputs.items() <= revisions(db).items()
+        return self.is_usable and not self.is_stale(db)
 
 
 def finished_stages(db: Database) -> dict[str, StageRecord]:

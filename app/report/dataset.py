@@ -3,7 +3,7 @@
 import numpy as np
 
 from tagfield.db.arrays import Array
-from tagfield.db.overview import contact_counts, count_groups, users_by_hop
+from tagfield.db.overview import contact_counts, users_by_hop
 from tagfield.etl.corpus import Corpus
 from tagfield.etl.tag_sets import has_new_tag_set
 from tagfield.recommender.evaluation.tables import Table
@@ -60,7 +60,7 @@ def _sizes(source: Source) -> dict[str, int]:
     sizes = {"Users": counts["users"], "Contacts": counts["contacts"], "Photos": counts["photos"]}
     if tags := source.stages.get("tags"):
         sizes |= {"Tagged photos": tags.summary["photos"], "Distinct tags": tags.summary["tags"]}
-    return sizes | {"Groups": count_groups(source.db)}
+    return sizes | {"Groups": counts["groups"]}
 
 
 def _table_1(sizes: dict[str, int]) -> Table:

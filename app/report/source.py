@@ -5,10 +5,10 @@ from functools import cache
 from tagfield.config.build import TagSettings
 from tagfield.config.report import ReportSettings
 from tagfield.db.arrays import load_arrays
+from tagfield.db.counts import collected_counts
 from tagfield.db.database import Database
 from tagfield.db.overview import evaluation_outlines
 from tagfield.db.stages import finished_stages
-from tagfield.db.tallies import revisions, row_counts
 from tagfield.etl.corpus import Corpus
 from tagfield.etl.index import Index
 from tagfield.recommender.evaluation.tables import Json
@@ -18,7 +18,7 @@ from tagfield.results import past_evaluation
 class Source:
     def __init__(self, db: Database, settings: ReportSettings) -> None:
         self.db, self.settings = db, settings
-        self.counts = row_counts(db)
+        self.counts = collected_counts(db)
         self.stages = finished_stages(db)
         self.corpus = self._corpus()  # at once, before a build can replace its files
         self.summary = cache(lambda number: past_evaluation(db, number).summary)
@@ -42,6 +42,6 @@ class Source:
 
     def warnings_about(self, stage: str, shown: str) -> list[str]:
         record = self.stages.get(stage)
-        if record is None or record.inputs.items() <= revisions(self.db).items():
+        if not (record and record.is_stale(self.db)):
             return []
         return [f"The store has changed since {shown} were built. `tagfield build` renews them."]
