@@ -1,14 +1,15 @@
 """Where a suggested tag came from."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from tagfield.config.methods import Fusion, Scoring
-from tagfield.db.arrays import Array, spanned
+from tagfield.db.arrays import Array, Names
+from tagfield.etl.counting import ANY_TAG, PhotoSets, count_rows
 from tagfield.recommender.batch import Batch
 from tagfield.recommender.contexts import photo_ranges
+from tagfield.recommender.model import Model
 
 MOST_SOURCES = 3
 WHOSE = {
@@ -48,31 +49,46 @@ def reasons(batch: Batch, name: str, query: int, tags: list[int], limit: int) ->
         text = f"no. {listed.index(tag) + 1} in {WHOSE[method.context]} ({name})"
         return Reason(method.context, f"{text}: {', '.join(names)}" if names else text, names)
 
-    found = zip(tags, sources(batch, method, query, tags), strict=True)
-    return [[reason(tag, names)] if tag in listed else [] for tag, names in found]
+    explained = [tag for tag in tags if tag in listed]
+    names = dict(zip(explained, sources(batch, method, query, explained), strict=True))
+    return [[reason(tag, names[tag])] if tag in names else [] for tag in tags]
 
 
 def sources(batch: Batch, method: Scoring, query: int, tags: list[int]) -> list[tuple[str, ...]]:
     """The contacts or groups that most often have each tag, with a given tag if any do."""
-    if method.context in ("collective", "personal"):
+    index, user = batch.model.index, batch.queries.users[query]
+    if method.context in ("collective", "personal") or user < 0:
         return [()] * len(tags)
-    corpus, user = batch.model.corpus, batch.queries.users[query]
-    starts, stops = photo_ranges(batch.model, method, user)
+    holders, names, sets = _holders(batch.model, method, user)
+
+    def commonest(wanted: list[int], beside: Array) -> dict[int, tuple[str, ...]]:
+        """For each wanted tag, the holders that have it most often beside those tags."""
+        places = np.arange(len(holders)).repeat(len(beside))
+        asked = np.tile(beside, len(holders))
+        rows, _ = count_rows(index.corpus.photo_tags, index.postings, asked, sets, places)
+        entries = np.flatnonzero(np.isin(rows.tags, wanted))
+        places = places[rows.offsets.searchsorted(entries, "right") - 1]
+        met, counts, found = rows.tags[entries], rows.counts[entries], {}
+        for tag in set(met.tolist()):
+            uses = np.bincount(places[met == tag], counts[met == tag])
+            best = np.argsort(-uses, kind="stable")[:MOST_SOURCES]
+            found[tag] = tuple(names.texts(holders[best[uses[best] > 0]].tolist()))
+        return found
+
+    named = commonest(tags, batch.queries.given[query])
+    if rest := [tag for tag in tags if tag not in named]:
+        named |= commonest(rest, np.array([ANY_TAG], np.int32))
+    return [named.get(tag, ()) for tag in tags]
+
+
+def _holders(model: Model, method: Scoring, user: int) -> tuple[Array, Names, PhotoSets]:
+    """The groups or users that make up a social context, their names, and each one's photos."""
+    corpus = model.corpus
     if method.context == "groups":
-        groups = corpus.memberships[user] if user >= 0 else starts
+        groups = corpus.memberships[user]
         pools = corpus.pools.take(groups)
-        photos, holders, names = pools.values, groups[pools.rows], corpus.groups
-    else:
-        photos = spanned(starts, stops - starts)
-        holders, names = corpus.owners[photos], corpus.users
-    entries = corpus.photo_tags.take(photos)
-    photo_of_entry = entries.rows
-    has_given = np.zeros(len(photos), np.bool_)
-    has_given[photo_of_entry[np.isin(entries.values, batch.queries.given[query])]] = True
-
-    def best(holding: Array) -> tuple[str, ...]:
-        counted = holding[has_given[holding]] if has_given[holding].any() else holding
-        commonest = Counter(holders[counted].tolist()).most_common(MOST_SOURCES)
-        return tuple(names[holder] for holder, _ in commonest)
-
-    return [best(photo_of_entry[entries.values == tag]) for tag in tags]
+        photos = pools.values.astype(np.int64)
+        return groups, corpus.groups, PhotoSets(pools.offsets, photos, photos + 1)
+    starts, stops = photo_ranges(model, method, user)
+    starts, stops = starts[starts < stops], stops[starts < stops]
+    return corpus.owners[starts], corpus.users, PhotoSets(np.arange(len(starts) + 1), starts, stops)

@@ -1,6 +1,7 @@
 """The compiled methods against their formulas, and the contract that every method keeps."""
 
 import random
+from collections import Counter
 
 import networkx as nx
 import pytest
@@ -173,6 +174,24 @@ def test_explanations_name_the_contacts_and_groups(store, data):
     assert set() < set(by_context["contacts"].sources) <= followed
     assert set() < set(by_context["groups"].sources) <= joined
     assert by_context["groups"].sources[0] in by_context["groups"].text
+
+
+@pytest.mark.parametrize("context", ["contacts", "groups"])
+def test_the_sources_are_those_that_have_the_tag_most(store, data, context):
+    store.define("commonest", context=context, scorer="popular")
+    tags_of = {photo[0]: photo[3] for photo in data.photos + data.pool_only}
+    links, held = data.memberships, [(group, tags_of[photo]) for group, photo, _ in data.pools]
+    if context == "contacts":
+        links, held = data.contacts, [(photo[1], photo[3]) for photo in data.photos]
+    given = {suggestion.tag for suggestion in store.recommend(method="popular")[-2:]}
+    for user in sorted({user for user, _ in links})[:8]:
+        mine = [(holder, tags) for holder, tags in held if (user, holder) in links]
+        for tag, _, (reason,) in store.recommend(
+            given, user=user, method="commonest", explain=True
+        ):
+            uses = Counter(h for h, tags in mine if tag in tags for _ in tags & given)
+            uses = uses or Counter(holder for holder, tags in mine if tag in tags)
+            assert list(reason.sources) == sorted(uses, key=lambda h: (-uses[h], h))[:3]
 
 
 def conditional(context, query):
