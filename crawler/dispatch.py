@@ -17,7 +17,7 @@ from tagfield.crawler.client import Client
 from tagfield.crawler.credentials import CrawlError, Credentials
 from tagfield.crawler.health import Health
 from tagfield.crawler.quota import Quota
-from tagfield.crawler.replies import POOL, PUBLIC_PHOTOS, Answer, Failure
+from tagfield.crawler.replies import POOL, Answer, Failure
 
 IN_FLIGHT = 8
 MOST_WAITING = 200
@@ -83,7 +83,11 @@ class Dispatcher:
             is_finished = not (request or self._waiting)
             if not self._flying and (is_finished or self.calls >= self._budget):
                 return is_finished
-            if request and self.calls < self._budget:
+            if request and (cause := self._health.given_up.get(request.method)):
+                self._stop_waiting(request)
+                work.set_aside(request, cause)
+                wait = 0
+            elif request and self.calls < self._budget:
                 wait = self._health.wait() or self._take_quota()
                 if not wait:
                     self._send(request)
@@ -103,7 +107,7 @@ class Dispatcher:
                 if fresh := work.next(flying, [request.subject for request in self._waiting]):
                     return fresh
         if (due or self._health.is_down) and not self._flying:
-            return _probe(self._health.method_down or PUBLIC_PHOTOS)
+            return _probe(self._health.probe_method())
         return None
 
     def _take_quota(self) -> float:
@@ -114,10 +118,13 @@ class Dispatcher:
         self._is_held_back = wait > 0
         return wait
 
-    def _send(self, request: Request) -> None:
-        client = self._idle.pop() if self._idle else Client(self._url, self._credentials)
+    def _stop_waiting(self, request: Request) -> None:
         if request.tries:
             self._waiting.remove(request)
+
+    def _send(self, request: Request) -> None:
+        client = self._idle.pop() if self._idle else Client(self._url, self._credentials)
+        self._stop_waiting(request)
         self._flying[request] = client
         request.tries += 1
         request.sent = self._health.sent = time.monotonic()
@@ -153,7 +160,7 @@ class Dispatcher:
         if isinstance(result, Failure) and result.may_pass:
             self._failed(work, request, result)
             return
-        self._health.note_answer(request.method, request.sent)
+        self._health.note_answer(request.method, request.sent, is_probe=not request.subject)
         if not request.subject:
             return
         if isinstance(result, Failure):

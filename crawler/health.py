@@ -1,4 +1,4 @@
-"""Whether Flickr as a whole is up, down or throttling, and how long to hold back."""
+"""Whether Flickr is up, down, throttling or broken in one method, and how long to hold back."""
 
 import time
 from collections import Counter
@@ -6,7 +6,7 @@ from math import inf
 
 from tagfield.config.reporter import Reporter
 from tagfield.config.wording import duration
-from tagfield.crawler.replies import Failure
+from tagfield.crawler.replies import CONTACTS, GROUPS, POOL, PUBLIC_PHOTOS, Failure
 
 FAILURES_IN_AN_OUTAGE = 8
 # When this many requests in a row fail in one method, it is down, whatever the others do.
@@ -14,6 +14,9 @@ REQUESTS_IN_AN_OUTAGE = 20
 FIRST_WAIT = 1
 LONGEST_PROBE_WAIT = 60
 LONGEST_PAUSE = 900
+# A method that fails alone is waited for as long as it has worked in this run, within these limits.
+LEAST_PATIENCE, MOST_PATIENCE = 120, 6 * 3600
+PROBE_METHODS = (PUBLIC_PHOTOS, CONTACTS, GROUPS, POOL)
 
 
 class Health:
@@ -27,15 +30,31 @@ class Health:
         self._down_since: float | None = None
         self._throttled_since: float | None = None
         self._throttled = -inf
+        self.given_up: dict[str, str] = {}  # the methods that this run calls no more, and why
+        self._first_answers: dict[str, float] = {}
+        self._last_probed: str | None = None
+        self._others_answer_since: float | None = None
 
     @property
     def is_down(self) -> bool:
         return self._down_since is not None
 
     @property
-    def method_down(self) -> str | None:
+    def _method_down(self) -> str | None:
         failing = self._failing_requests
         return next((m for m in failing if failing[m] >= REQUESTS_IN_AN_OUTAGE), None)
+
+    @property
+    def _suspect(self) -> str:
+        """The method whose answer would end an outage."""
+        return self._method_down or next(m for m in PROBE_METHODS if m not in self.given_up)
+
+    def probe_method(self) -> str:
+        """In an outage, every second probe asks another method, to tell whether Flickr is up."""
+        if self.is_down and self._last_probed == self._suspect:
+            others = (m for m in PROBE_METHODS if m != self._suspect and m not in self.given_up)
+            return next(others, self._suspect)
+        return self._suspect
 
     def wait(self) -> float:
         """Seconds before the next call. They go singly until one shows that they are welcome."""
@@ -47,18 +66,22 @@ class Health:
             return max(0, self.sent + FIRST_WAIT - now)
         return 0
 
-    def note_answer(self, method: str, sent: float) -> None:
-        self.answered, self._failures = time.monotonic(), 0
+    def note_answer(self, method: str, sent: float, *, is_probe: bool) -> None:
+        now = time.monotonic()
+        if is_probe and method != self._suspect and self.is_down:
+            self._last_probed = method
+            self._others_answer_since = self._others_answer_since or now
+            return
+        self.answered, self._failures = now, 0
+        self._first_answers.setdefault(method, now)
         del self._failing_requests[method]
         if sent > self._throttled:
             self._throttled_since = None
-        if self.method_down:
+        if self._method_down:
             return
-        if self._down_since is not None and self.answered - self._down_since > 10 * FIRST_WAIT:
-            self._reporter.note(
-                f"Flickr is back after {duration(self.answered - self._down_since)}."
-            )
-        self._down_since = None
+        if self._down_since is not None and now - self._down_since > 10 * FIRST_WAIT:
+            self._reporter.note(f"Flickr is back after {duration(now - self._down_since)}.")
+        self._down_since = self._others_answer_since = None
 
     def note_failure(
         self, method: str, failure: Failure, *, is_probe: bool, is_retry: bool
@@ -70,12 +93,31 @@ class Health:
             return self._pause(failure, now)
         if not (is_probe or is_retry):
             self._failing_requests[method] += 1
-        is_outage = is_probe or self.method_down or self._failures >= FAILURES_IN_AN_OUTAGE
+        is_outage = is_probe or self._method_down or self._failures >= FAILURES_IN_AN_OUTAGE
         if is_outage and not self.is_down:
             self._down_since = now
-            silent = self.method_down or "Flickr"
+            silent = self._method_down or "Flickr"
             self._reporter.note(f"{silent} is not answering: {failure.cause}. Waiting for it.")
+        if is_probe:
+            self._note_failed_probe(method, failure.cause, now)
         return 0
+
+    def _note_failed_probe(self, method: str, cause: str, now: float) -> None:
+        self._last_probed = method
+        if method != self._suspect or self._others_answer_since is None:
+            self._others_answer_since = None
+            return
+        waited = now - self._others_answer_since
+        worked = self.answered - self._first_answers.get(method, inf)
+        if waited >= min(max(LEAST_PATIENCE, worked), MOST_PATIENCE):
+            self.given_up[method] = f"{method} keeps failing: {cause}"
+            self._reporter.note(
+                f"{method} has failed for {duration(waited)} while other methods answer. "
+                "Setting its lists aside until the next run."
+            )
+            del self._failing_requests[method]
+            self._down_since = self._others_answer_since = None
+            self._failures = 0
 
     def _pause(self, failure: Failure, now: float) -> float:
         """Without a Retry-After, pause as long again as the throttling has lasted."""

@@ -86,6 +86,7 @@ class ListWork:
                 return
             listing.state, listing.cause = "failed", cause
             crawl_lists.save(self._db, listing)
-        self._lister.reporter.note(
-            f"Set aside: the {LISTS[listing.kind]} of {listing.owner}: {cause}."
-        )
+        if request.tries:  # the untried lists of a broken method share one note
+            self._lister.reporter.note(
+                f"Set aside: the {LISTS[listing.kind]} of {listing.owner}: {cause}."
+            )

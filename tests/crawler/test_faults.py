@@ -91,6 +91,31 @@ def test_an_outage_of_one_method_is_waited_out_too(scene):
     assert len({call.owner for call in scene.flickr.calls if call.fault}) < 40
 
 
+@pytest.mark.parametrize(
+    ("method", "users"),
+    [("people.getPublicGroups", 60), ("people.getPublicPhotos", 60), ("people.getPublicPhotos", 3)],
+)
+def test_a_method_that_is_broken_for_good_is_left_for_the_next_run(
+    scene, cli, monkeypatch, method, users
+):
+    monkeypatch.setattr(health, "LEAST_PATIENCE", 0.1)
+    scene.add(contacts=[(1, contact) for contact in range(2, users + 1)])
+    scene.flickr.inject("http-500", method=method)
+    printed = cli(*scene.cli("--seed", SEED, "--hops=1"), code=1).stderr
+    assert f"{method} has failed for" in printed and f"set aside {users} failing" in printed
+    assert scene.status()["pending"] == 0 and len(set(scene.asked(method))) < 40
+    scene.flickr.heal()
+    scene.crawl()
+    assert scene.data() == scene.fresh_data(seed=SEED, hops=1)
+
+
+def test_no_method_is_given_up_while_all_fail(village, monkeypatch):
+    monkeypatch.setattr(health, "LEAST_PATIENCE", 0.05)
+    village.flickr.inject("http-502")
+    threading.Timer(0.5, village.flickr.heal).start()
+    assert village.crawl(seed=SEED).set_aside == 0
+
+
 def test_many_bad_lists_in_a_row_are_no_outage(scene):
     scene.add(contacts=[(1, contact) for contact in range(2, 26)])
     for contact in range(2, 26):
