@@ -10,7 +10,9 @@ from tagfield.config.settings import Moment, Settings, Texts
 FLICKR_URL = "https://api.flickr.com/services/rest/"
 FLICKR_CALLS_PER_HOUR = 3600
 POOL_PHOTOS = 500
+DATES = ("since", "until", "pools_since")
 LARGEST = 10**12
+CALENDAR = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, in Unix seconds
 
 # The settings that define the data set. A store remembers them, as it does its seeds.
 SCOPE = (
@@ -66,6 +68,13 @@ class CrawlSettings(Settings):
         if not all(seed.strip() for seed in seeds):
             raise ValueError("give an id such as 12345678@N00, a screen name or a profile URL")
         return tuple(dict.fromkeys(seed.strip() for seed in seeds))
+
+    @field_validator(*DATES)
+    @classmethod
+    def _is_a_date(cls, moment: int | None) -> int | None:
+        if moment is not None and moment not in CALENDAR:
+            raise ValueError("write a date as 2010-01-31, or as Unix seconds or milliseconds")
+        return moment
 
     @field_validator("api_url")
     @classmethod

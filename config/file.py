@@ -1,9 +1,11 @@
 """The TOML config file: one table for each command, and `[methods.NAME]` tables."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
+from tagfield.config.crawl import DATES
 from tagfield.config.errors import SettingsError
 
 Config = dict[str, dict[str, Any]]
@@ -28,9 +30,17 @@ def read_config(path: Path) -> Config:
                 + ", ".join(f"[{section}]" for section in SECTIONS)
             )
     return {
-        name: table if name == "methods" else {k.replace("-", "_"): v for k, v in table.items()}
-        for name, table in tables.items()
+        name: table if name == "methods" else _settings(table) for name, table in tables.items()
     }
+
+
+def _settings(table: dict[str, Any]) -> dict[str, Any]:
+    settings = {key.replace("-", "_"): value for key, value in table.items()}
+    for name in DATES:
+        # TOML takes 2010 or 20100131 for a number, which would pass for a second of 1970.
+        if re.fullmatch(r"(19|20)\d\d(\d{4})?", text := str(settings.get(name))):
+            settings[name] = text
+    return settings
 
 
 def packaged_toml(name: str) -> dict[str, Any]:

@@ -57,11 +57,12 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
         gone = f", {hop['gone']:,} deleted or hidden" if hop["gone"] else ""
         pending = f", {counted(hop['pending'], 'list')} pending" if hop["pending"] else ""
         lines.append(f"  Hop {hop['hop']}: {counted(hop['users'], 'user')}{gone}{pending}")
+    roughly = "at least" if status["projection_is_partial"] else "about"
     facts = {
         "Pending": _by_kind(status["pending_by_kind"]) or "nothing",
         "Awaiting refresh": status["awaiting_refresh"]
         and counted(status["awaiting_refresh"], "list"),
-        "Time left": is_open and f"about {_length(status['left'])}",
+        "Time left": is_open and f"{roughly} {_length(status['left'])}",
         "Quota used": f"{calls_in_last_hour:,} of {status['calls_per_hour']:,.0f} calls "
         "in the last hour",
         "Capped": _by_kind(status["capped"]),

@@ -26,7 +26,7 @@ class Frontier:
         db, settings = self._db, self._settings
         seeds = sql.unplaced_seeds(db)
         sql.admit(db, self._scope, seeds, hop=0)
-        earlier = CrawlSettings.of(**earlier_scope) if earlier_scope else settings
+        earlier = settings.model_copy(update=earlier_scope)
         if seeds or earlier_scope != self._scope:
             self._reopen_lists(earlier)
             sql.plan(db, self._scope)

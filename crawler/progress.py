@@ -7,10 +7,9 @@ from math import inf
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.reporter import Reporter
 from tagfield.config.wording import counted, duration
-from tagfield.db.crawl_estimates import Tallies, project
+from tagfield.db.crawl_estimates import SAMPLE, Projection, Tallies, project
 from tagfield.db.crawl_lists import Listing, Mode, count_stale
 from tagfield.db.database import Database
-from tagfield.db.tallies import row_counts
 
 TASK = "Crawling"
 SECONDS_BETWEEN_UPDATES = 0.5
@@ -28,7 +27,7 @@ class ProgressMeter:
         self._db, self._settings, self._reporter = db, settings, reporter
         self._refresh, self._calls = refresh, calls
         self._began, self._shown = time.monotonic(), -inf
-        self._projected_hop = 0
+        self._projected_hop, self._was_partial = 0, False
 
     def update(self, listing: Listing) -> None:
         """Called with the list that is next in line."""
@@ -40,9 +39,10 @@ class ProgressMeter:
         tallies, calls = Tallies(self._db), self._calls()
         projection = project(tallies, self._settings.scope())
         hop = min(tallies.known_hops(), self._settings.hops)
-        if is_first and hop > self._projected_hop:
-            self._projected_hop = hop
-            self._note_projection(hop, tallies, *projection)
+        is_news = hop > self._projected_hop or (self._was_partial and not projection.is_partial)
+        if is_first and is_news:
+            self._projected_hop, self._was_partial = hop, projection.is_partial
+            self._note_projection(hop, tallies, projection)
 
         left = projection.calls + (count_stale(self._db, *self._refresh) if self._refresh else 0)
         left = max(1, min(left, (self._settings.max_calls or 2**62) - calls))
@@ -52,26 +52,30 @@ class ProgressMeter:
         stage = (f"hop {listing.hop}", "groups", "pools")[listing.phase] if is_first else "refresh"
         detail = (
             f"{stage}, {counted(tallies.count(kind='photos'), 'user')}, "
-            f"{counted(row_counts(self._db)['photos'], 'photo')}, {counted(calls, 'call')}, "
+            f"{counted(tallies.stored['photos'], 'photo')}, {counted(calls, 'call')}, "
             f"about {duration(left * pace)} left"
         )
         self._reporter.progress(TASK, calls, calls + left, detail)
 
-    def _note_projection(self, hop: int, tallies: Tallies, users: int, calls: int) -> None:
+    def _note_projection(self, hop: int, tallies: Tallies, projection: Projection) -> None:
+        users, calls, is_partial = projection
         rate = self._settings.calls_per_hour
         days = calls / rate / 24
         lacks_pools = self._settings.groups and not tallies.count("done", kind="groups")
         self._reporter.note(
             f"Hop {hop} has {counted(tallies.users(hop), 'user')}. "
-            f"Projected: {counted(users, 'user')} and {counted(calls, 'more call')}"
+            f"Projected: {'at least ' if is_partial else ''}"
+            f"{counted(users, 'user')} and {counted(calls, 'more call')}"
             f"{', plus pools' if lacks_pools else ''}; {days:,.1f} days "
             f"{f'({duration(days * 86400)}) ' if days < 2 else ''}at {rate:,.0f} calls an hour."
         )
-        if days > 30:
+        if is_partial:
             self._reporter.note(
-                "To make it smaller, stop at any time and add --max-users, --max-contacts "
-                "or fewer --hops."
+                "Each further hop can be a hundred times larger. "
+                f"They will be projected from the next {SAMPLE} contact lists."
             )
+        elif days > 30:
+            self._reporter.note("To make it smaller, stop and add --max-users, or fewer --hops.")
 
     def close(self) -> None:
         self._reporter.progress(TASK, 1, 1)

@@ -4,11 +4,12 @@ from math import inf
 from typing import Any, NamedTuple
 
 from tagfield.db.database import Database
+from tagfield.db.tallies import row_counts
 
 OPEN = ("pending", "failed")
 FETCHED = ("done", "held")
-# In a real crawl, 995 contact lists led to 191,771 users. A hub's own degree predicts far more.
-USUAL_GROWTH = 193
+# Seeds tend to be hubs, so a hop's growth is judged from this many lists of other users.
+SAMPLE = 20
 
 
 class Tally(NamedTuple):
@@ -25,6 +26,7 @@ class Tallies:
 
     def __init__(self, db: Database) -> None:
         self.rows = [Tally(*row) for row in db.execute("SELECT * FROM crawl_tallies WHERE lists")]
+        self.stored = row_counts(db)
 
     def matching(self, *states: str, **fields: Any) -> list[Tally]:
         return [
@@ -63,23 +65,29 @@ class Tallies:
 class Projection(NamedTuple):
     users: int
     calls: int
+    is_partial: bool  # too few contact lists are in to judge the hops that are still unknown
 
 
 def project(tallies: Tallies, scope: dict[str, Any]) -> Projection:
-    """The users in the end and the calls left, if each hop grows as the last one seen did."""
+    """The users in the end and the calls left, judged from the contact lists seen so far."""
     lists = {
         kind: float(tallies.count(*OPEN, kind=kind))
         for kind in ("photos", "contacts", "groups", "pool")
     }
-    users = float(tallies.count(kind="photos"))
+    users = float(tallies.count(*OPEN, *FETCHED, "gone", kind="photos"))
     limit = min(scope["max_users"] or inf, 1e8)  # Flickr has about that many accounts
-    growth = to_come = 0.0
+    # The share of contacts that led to someone new. As hops overlap, growth falls by about that.
+    novelty = min(1, tallies.stored["users"] / max(1, tallies.stored["contacts"]))
+    growth, to_come, is_partial = None, 0.0, False
     for hop in range(min(scope["hops"], tallies.known_hops() + 10)):
-        if listed := tallies.count(*FETCHED, kind="contacts", hop=hop):
-            growth = tallies.users(hop + 1) / listed
-        else:
-            growth = min(growth, USUAL_GROWTH)
+        listed = tallies.count(*FETCHED, kind="contacts", hop=hop)
         unlisted = tallies.count(*OPEN, kind="contacts", hop=hop) + to_come
+        if hop and listed and (listed >= SAMPLE or not unlisted):
+            growth = tallies.users(hop + 1) / listed
+        if growth is None:
+            is_partial |= bool(unlisted) and users < limit
+            continue
+        growth *= novelty
         to_come = max(0, min(unlisted * growth, limit - users))
         users += to_come
         lists["photos"] += to_come
@@ -89,4 +97,4 @@ def project(tallies: Tallies, scope: dict[str, Any]) -> Projection:
     if members := tallies.count(*FETCHED, kind="groups"):
         lists["pool"] += lists["groups"] * tallies.count(kind="pool") / members
     calls = sum(count * tallies.mean_pages(kind) for kind, count in lists.items())
-    return Projection(round(users), round(calls))
+    return Projection(round(users), round(calls), is_partial)

@@ -15,6 +15,10 @@ _WANTED = """CASE kind
     ELSE :groups AND hop <= :hops END IS TRUE"""
 _KINDS = """(SELECT 'photos' AS kind, 0 AS phase, 0 AS turn
     UNION ALL SELECT 'contacts', 0, 1 UNION ALL SELECT 'groups', 1, 2)"""
+# Whoever joined before `max_users` was set or lowered, and would not join now.
+_PAST_THE_CAP = """SELECT owner FROM (
+    SELECT owner, hop FROM crawl_lists WHERE kind = 'photos' AND :max_users NOTNULL
+    ORDER BY id LIMIT -1 OFFSET ifnull(:max_users, 0)) WHERE hop > 0"""
 _NEWCOMERS = "SELECT value FROM json_each(:users)"
 
 
@@ -42,9 +46,13 @@ def plan(db: Database, scope: Scope) -> None:
     """Bring the queue into line with new settings. Nothing that was fetched is removed."""
     parameters = _parameters(scope)
     beyond = f"SELECT contact_id FROM contacts WHERE user_id IN ({_TEST_USERS})"
-    wanted = _WANTED.format(tested=_TEST_USERS, beyond=beyond)
-    sql = f"UPDATE crawl_lists SET state = 'unwanted', cause = NULL WHERE NOT ({wanted})"
-    db.execute(sql, parameters)
+    wanted = f"""{_WANTED.format(tested=_TEST_USERS, beyond=beyond)} AND (kind = 'pool'
+        OR owner NOT IN ({_PAST_THE_CAP} EXCEPT {_TEST_USERS} EXCEPT {beyond}))"""
+    db.execute(
+        f"""UPDATE crawl_lists SET state = 'unwanted', cause = NULL
+        WHERE state != 'unwanted' AND NOT ({wanted})""",
+        parameters,
+    )
     users = "SELECT user_id AS owner, hop, gone, id AS place FROM users WHERE hop NOTNULL"
     _want_lists(db, users, "true", wanted, parameters)
 

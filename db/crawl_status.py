@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tagfield.db.crawl_estimates import Tallies, project
+from tagfield.db.crawl_estimates import Projection, Tallies, project
 from tagfield.db.crawl_lists import count_stale
 from tagfield.db.crawl_state import crawl_state, is_running, seeds
 from tagfield.db.database import Database
@@ -18,8 +18,7 @@ def crawl_status(db: Database) -> dict[str, Any]:
         scope, refresh = state.get("scope"), state.get("refresh", {})
         seconds_a_call = 3600 / state.get("calls_per_hour", 3600)
         stale = max((count_stale(db, mode, began) for mode, began in refresh.items()), default=0)
-        projection = project(tallies, scope) if scope else None
-        calls_left = (projection.calls if projection else 0) + stale
+        projection = project(tallies, scope) if scope else Projection(0, 0, False)
 
         def length(calls: int) -> dict[str, int]:
             return {"calls": calls, "seconds": round(calls * seconds_a_call)}
@@ -44,9 +43,10 @@ def crawl_status(db: Database) -> dict[str, Any]:
             "capped": by_kind(coverage="capped"),
             "cut_short": by_kind(coverage="cut short"),
             "has_outside_contacts": bool(db.value("SELECT 1 FROM outside_contacts LIMIT 1")),
-            "projected_users": projection.users if projection else 0,
+            "projected_users": projection.users,
+            "projection_is_partial": projection.is_partial,
             "awaiting_refresh": stale,
-            "left": length(calls_left),
+            "left": length(projection.calls + stale),
             "refresh_round": length(tallies.refresh_calls(full=False)),
             "full_refresh_round": length(tallies.refresh_calls(full=True)),
             "stalest": db.value(

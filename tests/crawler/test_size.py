@@ -2,6 +2,7 @@ import networkx as nx
 import pytest
 
 from tagfield.config.errors import SettingsError
+from tagfield.crawler.describe import describe
 
 SEED = "1@N00"
 
@@ -74,6 +75,27 @@ def test_fewer_hops_drop_pending_work_and_keep_the_data(village):
     assert village.data() == village.fresh_data(seed=SEED, groups=False)
 
 
+def test_a_cap_added_later_ends_the_work_past_it(town):
+    town.crawl(seed=SEED, max_calls=18)
+    assert len(town.hops()) > 12
+    town.crawl(max_users=12)
+    assert town.status()["projected_users"] == 12
+    assert town.data()["photos"] == town.fresh_data(seed=SEED, max_users=12)["photos"]
+    town.crawl(max_users=25)
+    assert town.data() == town.fresh_data(seed=SEED, max_users=25)
+
+
+def test_the_projection_waits_for_a_sample_of_the_first_hop(scene):
+    scene.add(contacts=[(1, contact) for contact in range(2, 32)])
+    scene.add(contacts=[(contact, contact + 100) for contact in range(2, 32)])
+    scene.crawl(seed=SEED, hops=2, groups=False, max_calls=4)
+    assert "Projected: at least 31 users" in scene.notes[0]
+    assert "Time left: at least" in "".join(describe(scene.status(), 0))
+    scene.crawl(max_calls=44)
+    assert scene.status()["projected_users"] == 61 > len(scene.hops())
+    assert "Time left: about" in "".join(describe(scene.status(), 0))
+
+
 def test_the_photo_cap_and_raising_it(scene):
     scene.upload(1, range(1, 1301))
     for cap, pages, state in [
@@ -105,6 +127,13 @@ def test_dates_are_remembered_and_can_widen(village):
     assert set(village.times()) == {300}
     village.crawl(since=150)
     assert village.data() == village.fresh_data(seed=SEED, since=150)
+
+
+@pytest.mark.parametrize("until", [2010, 1262304000000000])
+def test_a_number_that_is_no_date_is_refused(village, cli, tmp_path, until):
+    (config := tmp_path / "crawl.toml").write_text(f"[crawl]\nuntil = {until}")
+    printed = cli(*village.cli("--seed", SEED, "--config", config), code=2).stderr
+    assert "write a date as 2010-01-31" in printed and not village.flickr.calls
 
 
 def test_edges_among_the_last_hop(village):
