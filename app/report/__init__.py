@@ -19,7 +19,7 @@ from tagfield.report.provenance import provenance_section
 from tagfield.report.source import Source
 
 DOCTYPE = b"<!doctype html>"
-NUMBER = re.compile(r"(-|\d[-\d.,e%]*(?: to [\d.]+)?)(?: ([-+][\d.]+%))?([†‡]?)")
+NUMBER = re.compile(r"(-|-?\d[-\d.,e%]*(?: to [-\d.]+)?)(?: ([-+][\d.]+%))?([†‡]?|\([†‡]\))")
 
 
 def write_report(db: Database, path: Path, settings: ReportSettings, reporter: Reporter) -> Path:

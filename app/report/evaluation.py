@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tagfield.config.evaluate import USUAL_METHODS
+from tagfield.config.evaluate import FEWEST_USERS, USUAL_METHODS
 from tagfield.recommender.evaluation.tables import Json, tables
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, Block, Chart, Gap, Row, Section
@@ -82,6 +82,10 @@ def _lead(summary: Json, names: list[str], metric: str) -> Block:
         )
         for name in names
     }
-    caption = "Paired on the same queries. A bar clear of the line is unlikely to be chance."
+    caption = "Paired on the same queries. " + (
+        "A bar clear of the line is unlikely to be chance."
+        if summary["users"] >= FEWEST_USERS
+        else f"With fewer than {FEWEST_USERS} users, even a bar clear of the line may be chance."
+    )
     draw = charts.intervals(estimates, baseline, f"{metric.upper()} less that of {baseline}")
     return Chart("differences", f"Difference from {baseline}", caption, draw, _size(len(names)))

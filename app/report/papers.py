@@ -76,6 +76,8 @@ def _figure(source: Source, name: str, preset: Json) -> Block | None:
     if parts:
         draw, size = _buckets(preset, parts), THIRD if "figure-5" in name else (HALF[0], 2.1)
         caption += "The buckets hold equally many users."
+        if any(part.get("intervals") for part in parts):
+            caption += " Whiskers are 95% intervals."
     else:
         draw, size = _fusions(preset, summary), HALF
         caption += "Whiskers are 95% intervals."

@@ -31,9 +31,8 @@ class Evaluation:
         import pandas as pd
 
         if by is None:
-            return pd.DataFrame(self._records(self.summary, self.summary["order"])).set_index(
-                "method"
-            )
+            rows = self._records(self.summary, self.summary["order"])
+            return pd.DataFrame(rows).set_index("method")
         DisplaySettings.of(by=[by])
         parts = self.summary["breakdowns"].get(by, [])
         records = list(self._part_records(parts, self.summary["order"]))
@@ -56,8 +55,9 @@ class Evaluation:
     def _records(self, block: Json, names: Sequence[str]) -> Iterator[Json]:
         for name in names:
             record = {"method": name, **block["methods"].get(name, dict.fromkeys(METRICS))}
-            for metric, (low, high) in block.get("intervals", {}).get(name, {}).items():
-                record |= {f"{metric}_low": low, f"{metric}_high": high}
+            for key, infix in (("intervals", ""), ("difference_intervals", "_difference")):
+                for metric, (low, high) in block.get(key, {}).get(name, {}).items():
+                    record |= {f"{metric}{infix}_low": low, f"{metric}{infix}_high": high}
             record |= {f"{metric}_p": p for metric, p in block["p_values"].get(name, {}).items()}
             record |= {key: block[key] for key in ("baseline", *SIZES)}
             yield record | {"note": self.summary["lacks"].get(name, "")}

@@ -8,7 +8,7 @@ from tagfield.db.arrays import Array
 from tagfield.etl.corpus import Corpus
 from tagfield.recommender.evaluation.breakdowns import breakdowns, data_facts, user_facts
 from tagfield.recommender.evaluation.metrics import metrics, query_scores
-from tagfield.recommender.evaluation.statistics import intervals, summarise
+from tagfield.recommender.evaluation.statistics import Sample, intervals, summarise
 from tagfield.recommender.evaluation.trial import Trial
 
 
@@ -24,8 +24,7 @@ class Summary:
 
     def overall(self, names: list[str], baseline: str | None) -> dict[str, Any]:
         values = {name: metrics(self.scores[name]) for name in names if name in self.scores}
-        sample, seed = self.trial.sample, self.trial.split.settings["random_seed"]
-        return summarise(values, sample, baseline) | intervals(values, sample, baseline, seed)
+        return self._judged(values, self.trial.sample, baseline)
 
     def broken_down(self, by: str, names: list[str], baseline: str | None) -> list[dict[str, Any]]:
         """Each part is scored on its own hidden tags, over the queries that have any."""
@@ -37,7 +36,9 @@ class Summary:
                 for name in names
                 if name in self.ranks
             }
-            parts.append({"label": label} | summarise(values, self.trial.sample[queries], baseline))
+            parts.append(
+                {"label": label} | self._judged(values, self.trial.sample[queries], baseline)
+            )
         return parts
 
     def all_breakdowns(self, baseline: str | None) -> dict[str, list[dict[str, Any]]]:
@@ -52,3 +53,9 @@ class Summary:
         if "by" in table:
             return table | {"parts": self.broken_down(table["by"], names, table["baseline"])}
         return table | self.overall(names, table["baseline"])
+
+    def _judged(
+        self, values: dict[str, Array], sample: Sample, baseline: str | None
+    ) -> dict[str, Any]:
+        seed = self.trial.split.settings["random_seed"]
+        return summarise(values, sample, baseline) | intervals(values, sample, baseline, seed)

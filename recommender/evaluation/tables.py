@@ -49,9 +49,14 @@ def tables(summary: Json, by: Sequence[str] = (), metric: str = "map") -> Iterat
 
 
 def mark(block: Json, name: str, metric: str) -> str:
-    """Rae's marks of significance."""
+    """Rae's marks of significance, in brackets unless the interval over users bears them out.
+
+    The t-test takes one user's photos as independent, so a few users can earn a mark.
+    """
     p = block["p_values"].get(name, {}).get(metric, 1)
-    return "‡" if p < 0.01 else "†" if p < 0.05 else ""
+    sign = "‡" if p < 0.01 else "†" if p < 0.05 else ""
+    bounds = block.get("difference_intervals", {}).get(name, {}).get(metric)
+    return f"({sign})" if sign and bounds and bounds[0] <= 0 <= bounds[1] else sign
 
 
 def _label(summary: Json, label: str, name: str) -> str:
@@ -72,16 +77,21 @@ def _methods(
         change = f" {value / base - 1:+.1%}" if block.get("changes") and base else ""
         return f"{value:.4f}{change}{mark(block, name, metric)}"
 
+    def span(name: str, key: str) -> str:
+        bounds = block[key].get(name, {}).get(interval_of)
+        return "{:.3f} to {:.3f}".format(*bounds) if bounds else "-"
+
     def cells(name: str) -> list[str]:
         if name not in block["methods"]:
             return ["-"] * (len(header) - 1)
-        bounds = block["intervals"].get(name, {}).get(interval_of)
-        interval = "{:.3f} to {:.3f}".format(*bounds) if bounds else "-"
-        return [*(cell(name, metric) for metric in metrics), interval]
+        return [*(cell(name, metric) for metric in metrics), *(span(name, key) for key in spans)]
 
-    header = ["Method", *map(str.upper, metrics), f"{interval_of.upper()}, 95%"]
+    spans = {"intervals": f"{interval_of.upper()}, 95%"}
+    if block is summary and block["difference_intervals"]:  # a paper's table keeps its columns
+        spans["difference_intervals"] = f"Less {block['baseline']}, 95%"
+    header = ["Method", *map(str.upper, metrics), *spans.values()]
     lines = [[_label(summary, label, name), *cells(name)] for label, name in rows.items()]
-    return Table(title, header, lines, _notes(summary, block, [block], rows))
+    return Table(title, header, lines, _notes(summary, block, [block], rows) + _doubts(lines))
 
 
 def _parts(
@@ -100,7 +110,7 @@ def _parts(
     ]
     lines += [[text, *(f"{part[size]:,}" for part in parts)] for size, text in SIZES.items()]
     header = [metric.upper(), *(part["label"] for part in parts)]
-    return Table(title, header, lines, _notes(summary, summary, parts, rows))
+    return Table(title, header, lines, _notes(summary, summary, parts, rows) + _doubts(lines))
 
 
 def _facts(summary: Json, preset: Json) -> Table:
@@ -122,3 +132,9 @@ def _notes(summary: Json, sized: Json, blocks: list[Json], rows: dict[str, str])
     if len(rows) > 1 and any(block["users"] < FEWEST_USERS for block in blocks):
         notes.append(f"Fewer than {FEWEST_USERS} users earn no mark of significance.")
     return notes
+
+
+def _doubts(lines: list[list[str]]) -> list[str]:
+    if not any(cell.endswith(")") for _, *cells in lines for cell in cells):
+        return []
+    return ["A mark in brackets is doubtful: over users, the difference's 95% interval holds zero."]

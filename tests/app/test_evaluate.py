@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -219,9 +220,12 @@ def test_real_sets(shared, cli, tmp_path, name, expected):
     assert summary["methods"]["hu"]["map"] == pytest.approx(expected, abs=0.05)
 
 
-@pytest.mark.parametrize("protocol", ["latest", "temporal"])
-def test_an_exported_split_trains_an_equal_outside_model(store, cli, tmp_path, protocol):
+@pytest.mark.parametrize(("protocol", "filtered"), [("latest", False), ("temporal", True)])
+def test_an_exported_split_trains_an_equal_outside_model(store, cli, tmp_path, protocol, filtered):
     folder, outside = tmp_path / "split", tmp_path / "outside.db"
+    if filtered:
+        unwanted = store.db.value("SELECT tags FROM photos WHERE tags != ''").split("\t")
+        store.build(only="tags", stop_tag=unwanted, min_users=4, min_tags=2)
     cli("export", store.db.path, folder, "--split", protocol)
     split = load_split(store.db, f"{protocol}-1")
 
@@ -249,3 +253,24 @@ def test_an_exported_split_trains_an_equal_outside_model(store, cli, tmp_path, p
         "methods"
     ]
     assert methods["outside"] == methods["rae"]
+
+
+def test_a_gain_that_two_users_make_gets_a_doubtful_mark(store, tmp_path):
+    split = load_split(store.db, store.evaluate(method="hu").summary["split"])
+    busiest = {user for user, _ in Counter(q.user for q in split.queries).most_common(2)}
+    runs = {"none": set(), "two": busiest, "all": {q.user for q in split.queries}}
+    for name, helped in runs.items():
+        (tmp_path / name).write_text(
+            "".join(
+                f"{split.name}.{q.number} Q0 {q.hidden[0] if q.user in helped else 'x'} 1 1 run\n"
+                for q in split.queries
+            )
+        )
+    result = store.evaluate(
+        method="hu", run={name: tmp_path / name for name in runs}, baseline="none"
+    )
+    two = result.to_frame().loc["two"]
+    assert two["mrr_p"] < 0.01 and two["mrr_difference_low"] == 0
+    text = result.render(by="near-copies", metric="mrr")
+    marks = re.findall(r"^(two|all) +[\d.]+(\S*)", text, re.MULTILINE)
+    assert marks == [("two", "(‡)"), ("all", "‡")] * 2 and text.count("in brackets") == 2
