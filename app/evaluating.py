@@ -50,7 +50,7 @@ def evaluate(
     presets, run_files = settings.presets(), settings.run_files()
     names = _method_names(settings, presets, run_files)
     leaves = [leaf for name in names for leaf in methods.leaves(name).values()]
-    is_learned = any(leaf.scorer == "learned" for leaf in leaves)
+    is_learned = any(map(methods.needs_ranker, names))
     is_social = any(leaf.context == "community" for leaf in leaves)
 
     materials = _materials(db, settings, is_social, reporter)
@@ -59,9 +59,9 @@ def evaluate(
     model = _training_model(db, materials, is_learned, reporter)
     lacking = {name: lacks(model, methods, name) for name in names}
     able = [name for name in names if not lacking[name][1]]
-    lack_notes = {name: " and ".join(missing) for name, (missing, _) in lacking.items() if missing}
-    if is_learned and model.ranker is None:
-        lack_notes["learned"] = "fixed mixture"
+    for name, (missing, _) in lacking.items():
+        if methods.needs_ranker(name) and model.ranker is None:
+            missing.append("fixed mixture")
 
     trial = Trial(split, model.corpus)
     ranks = _ranks(trial, model, methods, able, settings, reporter)
@@ -73,7 +73,7 @@ def evaluate(
         "protocol": split.settings["protocol"],
         **scored.overall(list(ranks), baseline),
         "order": [*names, *runs],
-        "lacks": lack_notes,
+        "lacks": {name: " and ".join(missing) for name, (missing, _) in lacking.items() if missing},
         "notes": [*materials.notes, *_gaps_in(runs)],
         "breakdowns": scored.all_breakdowns(baseline),
         "presets": {name: scored.preset(table, whole) for name, table in presets.items()},
@@ -105,8 +105,8 @@ def _method_names(
     names += settings.method or (() if presets else USUAL_METHODS)
     if settings.baseline and settings.baseline not in run_files:
         names.append(settings.baseline)
-    for name in run_files.keys() & set(names):
-        raise SettingsError(f"the run {name} has a method's name; choose another")
+    if taken := run_files.keys() & names:
+        raise SettingsError(f"the run {min(taken)} has a method's name; choose another")
     return list(dict.fromkeys(names))
 
 
@@ -120,7 +120,8 @@ def _materials(
         built_with = bring_up_to_date(db, ["tags"], reporter)
         split = obtain_split(db, wanted, settings.split)
         is_stored = is_social and built_with.mass == "equal"
-        bring_up_to_date(db, ["influence"] * is_stored, reporter)
+        if is_stored:
+            bring_up_to_date(db, ["influence"], reporter)
         records = finished_stages(db)
         influence = records.get("influence") if is_stored else None
         potential = load_arrays(PotentialField, influence.folder) if influence else None

@@ -106,8 +106,7 @@ class Recommender:
     def _check(self, model: Model, name: str) -> None:
         if missing := lacks(model, self.methods, name)[0]:
             self._say(f"{name}: this build has {' and '.join(missing)}.")
-        is_learned = any(leaf.scorer == "learned" for leaf in self.methods.leaves(name).values())
-        if is_learned and model.ranker is None:
+        if self.methods.needs_ranker(name) and model.ranker is None:
             self._say(
                 "No ranker is trained (too few photos, or `build` has not run that stage), "
                 "so `learned` answers with a fixed mixture."

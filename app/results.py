@@ -15,8 +15,8 @@ def past_evaluations(db: Database) -> list[Evaluation]:
 
 
 def past_evaluation(db: Database, number: int) -> Evaluation:
-    for summary in load_evaluations(db, number) if 0 < number < 2**63 else ():
-        return Evaluation(summary)
+    if 0 < number < 2**63 and (found := load_evaluations(db, number)):
+        return Evaluation(found[0])
     raise DataError(f"there is no evaluation {number}; `tagfield results` lists them")
 
 

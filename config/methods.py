@@ -88,12 +88,8 @@ class Methods:
 
     def __getitem__(self, name: str) -> Method:
         if name not in self._methods:
-            near = difflib.get_close_matches(name, self._methods, 4, 0.5) or [
-                "learned",
-                "hu",
-                "rae",
-            ]
-            raise SettingsError(f"there is no method {name!r}; try {', '.join(near)}")
+            near = ", ".join(difflib.get_close_matches(name, self._methods, 4, 0.5))
+            raise SettingsError(f"there is no method {name!r}; try {near or 'learned, hu, rae'}")
         return self._methods[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -110,6 +106,9 @@ class Methods:
 
     def leaves(self, name: str) -> dict[str, Scoring]:
         return {part: leaf for part, leaf in self.tree(name).items() if isinstance(leaf, Scoring)}
+
+    def needs_ranker(self, name: str) -> bool:
+        return any(leaf.scorer == "learned" for leaf in self.leaves(name).values())
 
 
 def check_name(name: str) -> str:

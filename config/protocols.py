@@ -41,8 +41,8 @@ class ProtocolSettings(SeedSettings):
         rules = packaged_toml("protocols.toml")[name]
         chosen = self.model_dump(include=set(ProtocolSettings.model_fields), exclude_none=True)
         usable = {"protocol", "random_seed", *rules, *(["cut"] if name in BY_DATE else [])}
-        for setting in chosen.keys() - usable:
-            flag = setting.replace("_", "-")
+        if unusable := chosen.keys() - usable:
+            flag = min(unusable).replace("_", "-")
             raise SettingsError(f"the {name} protocol has no {flag}; leave that setting out")
         rules = {"protocol": name} | rules | chosen
         if rules.get("given", 1) >= rules["test_tags"]:

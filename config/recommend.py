@@ -1,7 +1,8 @@
 """Settings of `recommend`, and one query."""
 
-import math
 from collections.abc import Mapping
+from datetime import datetime
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,7 +30,7 @@ class Query(Settings):
     def _from_any_record(cls, record: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         """A batch's line or a DataFrame's row will do, with its id and its gaps."""
         if isinstance(record, Mapping):
-            record = {k: v for k, v in record.items() if k != "id" and not _is_gap(v)}
+            record = {k: _plain(v) for k, v in record.items() if k != "id" and not _is_gap(v)}
         elif not isinstance(record, cls):
             raise SettingsError(
                 f"a query is a dict such as {{'tags': ['sea']}}, not {type(record).__name__}"
@@ -41,7 +42,13 @@ class Query(Settings):
 
 
 def _is_gap(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    """None, or NaN or NaT, which differ from themselves."""
+    return value is None or (isinstance(value, float | datetime) and value != value)
+
+
+def _plain(value: Any) -> Any:
+    """numpy's integers, such as ids from a DataFrame, are not Python's."""
+    return int(value) if isinstance(value, Integral) and not isinstance(value, int) else value
 
 
 class AnswerSettings(Settings):

@@ -83,8 +83,8 @@ class Routes:
         method = fields.get("method", AnswerSettings().method)
         missing, _ = lacks(model, self._store.methods, method)
         notes = [f"This build has {' and '.join(missing)}."] if missing else []
-        if method == "learned" and model.ranker is None:
-            notes.append("No ranker is trained, so this is a fixed mixture.")
+        if self._store.methods.needs_ranker(method) and model.ranker is None:
+            notes.append("No ranker is trained, so “learned” is a fixed mixture.")
         tags = [
             {"tag": tag, "score": score, "reasons": list(map(directory.named, reasons))}
             for tag, score, reasons in found
@@ -119,8 +119,8 @@ class Routes:
     async def _answer(self, fields: dict[str, Any]) -> tuple[Model, list[Suggestion]]:
         fields = {name: value for name, value in fields.items() if value is not None}
         known = [*Query.model_fields, *AnswerSettings.model_fields]
-        for name in fields.keys() - known:
-            raise SettingsError(f"{name!r} is not a parameter; use {', '.join(known)}")
+        if unknown := fields.keys() - known:
+            raise SettingsError(f"{min(unknown)!r} is not a parameter; use {', '.join(known)}")
         query = Query.of(**{name: fields.pop(name) for name in Query.model_fields.keys() & fields})
         settings, model = AnswerSettings.of(**fields), self._model()
         return model, await self._answerer.answer(model, query, settings)

@@ -3,6 +3,8 @@
 import json
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 import pytest
 from plain import random_data
 from stores import fill
@@ -53,6 +55,7 @@ def test_wrong_arguments_raise_the_base_exception(store):
 def test_a_query_may_have_an_id_and_gaps():
     row = {"id": 3, "user": float("nan"), "tags": None, "title": float("nan"), "time": 15.5}
     assert tagfield.Query(**row) == tagfield.Query(time=15)
+    assert tagfield.Query(user=np.int64(12), time=pd.NaT) == tagfield.Query(user="12")
 
 
 @pytest.mark.parametrize("moment", [1300000000, 1300000000.5, 1300000000123, "1300000000123"])
