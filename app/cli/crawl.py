@@ -1,10 +1,10 @@
-import signal
 from pathlib import Path
 from typing import Any
 
 import click
 
 from tagfield.cli.options import open_store, settings_options, store_argument
+from tagfield.cli.signals import treat_sigterm_as_ctrl_c
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.errors import SettingsError
 from tagfield.config.wording import counted
@@ -23,14 +23,12 @@ def command(path: Path, settings: dict[str, Any]) -> None:
     credentials_from_environment()
     if not settings.get("seed") and not path.exists():
         raise SettingsError(f"there is no store at {path}; start a crawl with --seed USER")
-    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    treat_sigterm_as_ctrl_c()
     try:
         summary = open_store(path, create=True).crawl(**settings)
     except KeyboardInterrupt:
         click.echo("Stopped, and all is saved. Run the same command to go on.", err=True)
         raise SystemExit(1) from None
-    finally:
-        signal.signal(signal.SIGTERM, earlier_handler)
     click.echo(summary, err=True)
     if summary.set_aside:
         raise CrawlError(

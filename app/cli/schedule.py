@@ -1,11 +1,11 @@
 import signal
-from functools import partial
 from pathlib import Path
 
 import click
 
 import tagfield.config
 from tagfield.cli.options import open_store, store_argument
+from tagfield.cli.signals import on_signal
 
 EXAMPLES = Path(tagfield.config.__file__).with_name("examples")
 
@@ -42,13 +42,10 @@ def command(path: Path, config: Path) -> None:
     """
     from tagfield.plan import read_plan
     from tagfield.schedule import Schedule
-    from tagfield.store import plain_errors
 
     plan = read_plan(config)
     store = open_store(path, create=plan.has_seeds)
     schedule = Schedule(store.db, plan, store.reporter)
     for number in (signal.SIGTERM, signal.SIGINT):
-        previous = signal.signal(number, lambda *_: schedule.stop())
-        click.get_current_context().call_on_close(partial(signal.signal, number, previous))
-    with plain_errors():
-        schedule.run()
+        on_signal(number, lambda *_: schedule.stop())
+    schedule.run()

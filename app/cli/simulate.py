@@ -1,4 +1,3 @@
-import signal
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -6,6 +5,7 @@ from pathlib import Path
 import click
 
 from tagfield.cli.options import open_store, store_argument
+from tagfield.cli.signals import treat_sigterm_as_ctrl_c
 
 
 @click.command("simulate")
@@ -38,7 +38,7 @@ def command(
 
         store = open_store(path, create=True)
         write_world(store.db, WorldSettings.of(random_seed=random_seed), store.reporter)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    treat_sigterm_as_ctrl_c()
     simulator = Simulator(
         path,
         port=port,

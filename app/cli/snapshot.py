@@ -1,9 +1,9 @@
-import signal
 from pathlib import Path
 
 import click
 
 from tagfield.cli.options import open_store, store_argument
+from tagfield.cli.signals import treat_sigterm_as_ctrl_c
 
 
 @click.command("snapshot")
@@ -14,11 +14,7 @@ def command(path: Path, out: Path) -> None:
 
     The copy is a whole store, and `build` restores its index. A later `forget` does not reach it.
     """
-    # SIGTERM then unwinds as Ctrl-C does, which removes the unfinished copy.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        store = open_store(path)
-        store.snapshot(out)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    treat_sigterm_as_ctrl_c()  # which removes the unfinished copy
+    store = open_store(path)
+    store.snapshot(out)
     store.reporter.note(f"Copied {path} to {out} ({out.stat().st_size / 1e6:,.1f} MB).")
