@@ -71,6 +71,7 @@ class Importer:
     def __init__(self, db: Database, *, replace_tags: bool) -> None:
         self.db = db
         self.changed: Counter[str] = Counter()  # rows added or updated, by table
+        self.withheld = 0  # pool rows whose photo may be a forgotten user's
         self._clashes: list[OwnerClash] = []
         self._last_user = db.value("SELECT coalesce(max(id), 0) FROM users")
         merge = (lambda stored, given: given) if replace_tags else _with_new_tags
@@ -111,6 +112,8 @@ class Importer:
 
     def put(self, table: str, rows: pa.Table) -> None:
         """Add or update rows. The users and groups that they name must be there already."""
+        if table == "pools" and self.db.value("SELECT 1 FROM forgotten"):
+            rows = self._of_stored_photos(rows)
         columns = {name: rows[name].combine_chunks() for name in rows.column_names}
         for name, default in _DEFAULTS.items():
             if name in columns:
@@ -124,6 +127,16 @@ class Importer:
             self.changed[table] += self.db.value("SELECT changes()")
         if self._clashes:
             raise self._clashes[0]
+
+    def _of_stored_photos(self, pools: pa.Table) -> pa.Table:
+        """A pool row names no owner, so an unknown photo may be a forgotten user's."""
+        places = self.db.execute(
+            "SELECT key FROM json_each(?) CROSS JOIN photos ON photo_id = value ORDER BY key",
+            (json.dumps(pools["photo_id"].to_pylist()),),
+        )
+        kept = pools.take(pa.array([place for (place,) in places], pa.int64()))
+        self.withheld += len(pools) - len(kept)
+        return kept
 
     def put_ids(self, field: str, ids: Collection[str]) -> None:
         """Make sure of users or groups that are known only by their ids."""

@@ -134,6 +134,14 @@ def test_no_import_brings_a_user_back(cli, db, tmp_path):
     assert db.execute("SELECT user_id FROM users").fetchall() == [("bob",)]
 
 
+def test_a_pools_file_alone_brings_back_no_photo_id(cli, store, tmp_path):
+    (tmp_path / "pools.csv").write_text("group_id,photo_id\ng,herphoto10\ng,p2\n")
+    store.forget(USER)
+    cli("import", store.db.path, tmp_path / "pools.csv", "--format", "pools")
+    assert store.db.execute("SELECT photo_id FROM pools").fetchall() == [("p1",), ("p2",)]
+    assert files_with(store.db.path.parent) == []
+
+
 def test_imported_files_lose_names_that_mention_the_user(cli, store, tmp_path):
     for number, name in enumerate(["77777777_N07.csv", f"{NAME.upper()}.csv", "others.csv"]):
         (tmp_path / name).write_text(f"photo_id,user_id,tags\nnew{number},1@N00,sea\n")
