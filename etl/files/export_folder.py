@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from tagfield.config.errors import DataError
 DATA_SHEET = "datasheet.md"
 SHEET_TITLE = "# tagfield data sheet"
 PSEUDONYMOUS_HEADING = "## Pseudonyms"
+_PHOTOS = {"photos.csv", "photos.parquet"}
 _FILE_ROW = re.compile(r"^\| `(\w[\w-]*(?:/\w[\w-]*)*[\w.-]*)` +\| +([\d,]*) +\|$", re.MULTILINE)
 
 
@@ -42,11 +43,27 @@ class ExportFolder:
     def kept(self) -> dict[str, int | None]:
         """Earlier files in other formats stay. The rest would be stale beside the new ones."""
         suffixes = {Path(name).suffix for name in self.written}
+        if self.written.keys() & _PHOTOS:
+            suffixes |= {".jsonl", ".qrels"}  # the new photos may hold those queries' answers
         return {
             name: rows
             for name, rows in self.earlier.items()
             if Path(name).suffix not in suffixes and (self.target / name).exists()
         }
+
+    def refuse_mixed_splits(self) -> None:
+        """Beside a split's queries, any other export's photos would give the answers away."""
+        staying = self.kept.keys() & _PHOTOS if self.written.keys() & _PHOTOS else None
+        if staying and _queries(self.target, self.earlier) != _queries(self.draft, self.written):
+            raise DataError(
+                f"{self.target / min(staying)} holds other photos than this export; "
+                "give each split a folder of its own, so that no test photo is trained on"
+            )
+
+
+def _queries(folder: Path, files: Container[str]) -> bytes | None:
+    path = folder / "test.jsonl"
+    return path.read_bytes() if path.name in files and path.exists() else None
 
 
 @contextmanager
@@ -63,6 +80,7 @@ def export_folder(target: Path, *, pseudonymous: bool) -> Iterator[ExportFolder]
         with tempfile.TemporaryDirectory(prefix=".export-", dir=target) as draft:
             folder = ExportFolder(target, Path(draft), earlier, {})
             yield folder
+            folder.refuse_mixed_splits()
             for name in earlier.keys() - folder.kept.keys() - folder.written.keys():
                 (target / name).unlink(missing_ok=True)
             for name in folder.written:

@@ -274,3 +274,15 @@ def test_a_gain_that_two_users_make_gets_a_doubtful_mark(store, tmp_path):
     text = result.render(by="near-copies", metric="mrr")
     marks = re.findall(r"^(two|all) +[\d.]+(\S*)", text, re.MULTILINE)
     assert marks == [("two", "(‡)"), ("all", "‡")] * 2 and text.count("in brackets") == 2
+
+
+def test_a_splits_queries_never_lie_beside_their_answers(store, tmp_path):
+    folder = tmp_path / "out"
+    store.export(folder, split="latest")
+    store.export(folder)
+    assert not [*folder.glob("*.jsonl"), *folder.glob("*.qrels")]
+    with pytest.raises(tagfield.TagfieldError, match=r"photos\.csv holds other photos"):
+        store.export(folder, split="latest", format="parquet")
+    for form in ("csv", "parquet", "graphml"):
+        store.export(folder, format=form, split=None if form == "graphml" else "latest")
+    assert {"photos.csv", "photos.parquet", "test.jsonl"} <= {f.name for f in folder.iterdir()}
