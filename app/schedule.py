@@ -106,8 +106,8 @@ class Schedule:
         if not self._plan.has_seeds:
             return False
         is_wanted = self._plan.triggers.keys() & CRAWLS or not row_counts(self._db)["users"]
-        was_cut_short = runs.last_outcome(self._db, "crawl") in ("running", "paused", "stopped")
-        return was_cut_short or bool(is_wanted and not crawl_state(self._db))
+        is_unfinished = runs.last_outcome(self._db, "crawl") not in (None, "done")
+        return is_unfinished or bool(is_wanted and not crawl_state(self._db))
 
     def _waiting(self) -> list[str]:
         """A refresh would begin with what the crawl has left, so it waits for the crawl."""

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from stores import fill
 from upkeep import crawl_settings, small_world, use_a_key, wait_for
 
 from tagfield import child
@@ -167,6 +168,13 @@ def test_refreshes_wait_for_the_first_crawl_but_builds_do_not(bench):
         (bench.folder / "hold-crawl").unlink()
         wait_for(lambda: ("refresh", "done") in bench.history())
     assert bench.history()[0] == ("crawl", "done")
+
+
+def test_a_first_crawl_that_failed_runs_again_at_the_next_start(bench):
+    fill(bench.db, [("1", "ann", 1, "sea")])
+    runs.end_run(bench.db, runs.begin_run(bench.db, "crawl"), "failed", 1, "a wrong seed", None)
+    with bench.running('build = "1h"\n[crawl]\nseed = "1@N00"'):
+        wait_for(lambda: ("crawl", "done") in bench.history(), seconds=10)
 
 
 def test_a_history_that_cannot_be_written_ends_nothing(bench):
