@@ -7,11 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.config.compiled import in_threads
-from tagfield.config.errors import StoreError
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db import corpus as stored
 from tagfield.db.arrays import Array, Names, Ragged
-from tagfield.db.corpus import UNDATED, PhotoColumns
+from tagfield.db.corpus import UNDATED, PhotoColumns, places_in
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 from tagfield.etl.corpus import Corpus
@@ -45,7 +44,7 @@ def read_corpus(
 
     by_id = pc.sort_indices(user_ids).to_numpy()
     user_ids = user_ids.take(by_id)
-    owners = _places(photos["owners"], user_ids)
+    owners = places_in(photos["owners"], user_ids)
     order, times, dated = _photo_order(photos, owners)
     listed_count = len(order) - pc.sum(photos["pool_only"]).as_py()
     pools, added = _pools(photos["ids"], order, group_ids, pool_groups, pool_photos, pool_added)
@@ -57,7 +56,7 @@ def read_corpus(
     photo_tags = renumbered(photo_tags, order, np.arange(len(tags), dtype=np.int32))
 
     def by_user(users: pa.Array, targets: pa.Array, names: pa.Array) -> Ragged:
-        return Ragged.of_pairs(_places(users, user_ids), _places(targets, names), len(user_ids))
+        return Ragged.of_pairs(places_in(users, user_ids), places_in(targets, names), len(user_ids))
 
     uncounted = np.zeros(0, np.int32)
     corpus = Corpus(
@@ -97,18 +96,6 @@ def _read_photos(
 
     tag_lists = list(splitter(tag_columns()))
     return pa.Table.from_batches(batches) if batches else None, tag_lists
-
-
-def _places(ids: pa.Array, known: pa.Array) -> Array:
-    """Where each id stands in `known`. The `sqlite3` shell lets an edit break a foreign key."""
-    places = pc.index_in(ids, known)
-    if places.null_count:
-        raise StoreError(
-            f"rows refer to {ids.filter(places.is_null())[0].as_py()!r}, which is not in the "
-            "store's users or groups; restore it, or delete the rows that "
-            "`PRAGMA foreign_key_check` lists"
-        )
-    return np.asarray(places.to_numpy())
 
 
 def _numbered(tag_lists: list[TagLists], stop_tags: Collection[str]) -> tuple[pa.Array, Ragged]:
@@ -158,7 +145,7 @@ def _pools(
     found = np.flatnonzero(entries >= 0)
     places = np.full(len(wanted.dictionary), -1, np.int32)
     places[entries[found]] = found
-    members, rows = places[wanted.indices.to_numpy()], _places(groups, group_ids)
+    members, rows = places[wanted.indices.to_numpy()], places_in(groups, group_ids)
     known = np.flatnonzero(members >= 0)
     known = known[np.argsort(rows[known].astype(np.int64) << 32 | members[known])]
     sizes = np.bincount(rows[known], minlength=len(group_ids))
