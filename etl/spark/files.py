@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,20 +16,18 @@ from tagfield.config.errors import InputError, SettingsError
 from tagfield.config.reporter import SILENT, Reporter
 from tagfield.config.spark import SparkSettings
 from tagfield.etl.files.stop_list import read_stop_list
-from tagfield.etl.spark.inputs import read_inputs
+from tagfield.etl.spark.inputs import by_owner, read_inputs
 from tagfield.etl.spark.pairs import Counting, Pairs
+from tagfield.etl.spark.parquet import file_rows, write_parquet
 from tagfield.etl.spark.paths import drafted
 from tagfield.etl.spark.post import Addressed, Post, part_count
+from tagfield.etl.spark.progress import reported
 from tagfield.etl.spark.session import spark_session
-from tagfield.etl.spark.tags import Part, Tagging, Usage, summed_usage
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from tagfield.etl.spark.tags import Part, Tagging, Usage, ranked, summed_usage
 
 TAGS, PHOTO_TAGS, COOCCURRENCE = TABLES = (
     "tags.parquet", "photo_tags.parquet", "cooccurrence.parquet",
 )  # fmt: skip
-ROWS_A_WRITE = 100_000
 
 
 def count_files(
@@ -52,39 +50,35 @@ def count_files(
     with ExitStack() as stack:
         session = stack.enter_context(spark_session(chosen.master, chosen.properties))
         folder = stack.enter_context(drafted(session, out, TABLES))
-        rows, size = read_inputs(session, paths, chosen.format, reading, reporter)
+        found = read_inputs(session, paths, chosen.format, reading, reporter)
+        size = sum(one.size for one in found)
         tagging = Tagging(chosen.partitions or part_count(session, size), rules)
-        reporter.note(f"cleaning tags in {tagging.parts:,} partitions")
-        parts = Post.from_rows(rows, "user_id", tagging.parts, tagging.clean)
-        parts = stack.enter_context(parts.kept())
+        reporter.note(f"counting in {tagging.parts:,} partition{'s' * (tagging.parts > 1)}")
+        parts = stack.enter_context(by_owner(found, tagging.parts).then(tagging.clean).kept())
         if rules.min_users > 1:
             parts = stack.enter_context(tagging.without_rare_tags(parts).kept())
         return _write_tables(parts, tagging, folder, reporter)
 
 
 def _write_tables(parts: Post, tagging: Tagging, folder: str, reporter: Reporter) -> dict[str, int]:
-    from pyspark.sql import Observation
-    from pyspark.sql.functions import expr
+    session = parts.source.sparkSession
 
-    def write(name: str, rows: DataFrame) -> int:
-        reporter.note(f"writing {name}")
-        written = Observation()
-        rows.observe(written, expr("count(*) AS rows")).write.parquet(f"{folder}/{name}")
-        return int(written.get["rows"])
+    def write(name: str, post: Post, step: Callable[[list[Any]], Iterator[pa.Table]]) -> int:
+        with reported(session, f"writing {name}", reporter):
+            return write_parquet(post, step, f"{folder}/{name}")
 
-    sizes = parts.then(_sizes).collect()
+    with reported(session, "cleaning tags", reporter):
+        sizes = parts.then(_sizes).collect()
     photos, users = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
     if not photos:
         raise InputError("no photo has a tag that counts; check the inputs and the minimums")
-    write(
-        PHOTO_TAGS, parts.rows(_photo_tags, "photo_id string, user_id string, tags array<string>")
-    )
-    tags = write(TAGS, tagging.usage(parts).rows(_tags, "tag string, photos long, users long"))
+    write(PHOTO_TAGS, parts, _photo_tags)
     counting = Counting(parts.parts, photos)
-    top_lists = counting(tagging.ranked(parts)).rows(
-        partial(_cooccurrence, counting), "tag string, other string, count long, rank int"
-    )
-    return {"photos": photos, "users": users, "tags": tags, "pairs": write(COOCCURRENCE, top_lists)}
+    with tagging.usage(parts).kept() as usage:
+        tags = write(TAGS, usage, _tags)
+        counts = counting(ranked(parts, usage))
+        pairs = write(COOCCURRENCE, counts, partial(_cooccurrence, counting))
+    return {"photos": photos, "users": users, "tags": tags, "pairs": pairs}
 
 
 def _sizes(parts: list[Part]) -> Addressed:
@@ -92,27 +86,27 @@ def _sizes(parts: list[Part]) -> Addressed:
         yield 0, (len(part.owners), len(np.unique(part.owners)))
 
 
-def _photo_tags(parts: list[Part]) -> Iterator[pa.RecordBatch]:
+def _photo_tags(parts: list[Part]) -> Iterator[pa.Table]:
     for part in parts:
-        texts = part.texts.cast(pa.string()).take(part.tags.values)
-        lists = pa.ListArray.from_arrays(part.tags.offsets.astype(np.int32), texts)
-        yield from part.ids.append_column("tags", lists).to_batches(ROWS_A_WRITE)
+        texts = part.texts.take(part.tags.values)
+        lists = pa.LargeListArray.from_arrays(part.tags.offsets, texts)
+        table = part.ids.append_column("tags", lists)
+        yield from (table[some] for some in file_rows(len(table)))
 
 
-def _tags(parcels: list[Usage]) -> Iterator[pa.RecordBatch]:
+def _tags(parcels: list[Usage]) -> Iterator[pa.Table]:
     tags, sums = summed_usage(parcels)
     photos, users = sums.T.astype(np.int64)
-    table = pa.table({"tag": tags.dictionary.cast(pa.string()), "photos": photos, "users": users})
-    yield from table.sort_by("tag").to_batches(ROWS_A_WRITE)
+    table = pa.table({"tag": tags.dictionary, "photos": photos, "users": users}).sort_by("tag")
+    return (table[some] for some in file_rows(len(table)))
 
 
-def _cooccurrence(counting: Counting, parcels: list[Pairs]) -> Iterator[pa.RecordBatch]:
+def _cooccurrence(counting: Counting, parcels: list[Pairs]) -> Iterator[pa.Table]:
     top, _ = counting.finish(parcels)
-    texts, tags, rows = top.vocabulary.texts.cast(pa.string()), top.row_tags, top.rows
+    texts, tags, rows = top.vocabulary.texts, top.row_tags, top.rows
     ranks = np.arange(1, len(tags) + 1) - np.repeat(rows.offsets[:-1], np.diff(rows.offsets))
-    for start in range(0, len(tags), ROWS_A_WRITE):
-        some = slice(start, start + ROWS_A_WRITE)
-        yield pa.record_batch(
+    for some in file_rows(len(tags)):
+        yield pa.table(
             {
                 "tag": texts.take(tags[some]),
                 "other": texts.take(rows.tags[some]),

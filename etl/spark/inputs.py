@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
@@ -18,22 +19,24 @@ from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
 from tagfield.etl.files.rows import BadValue, excerpt
 from tagfield.etl.files.yfcc import yfcc_photos
 from tagfield.etl.spark.paths import as_pattern, size_of
+from tagfield.etl.spark.post import Addressed, Post, homes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _BYTES_A_LINE, _BYTES_A_PACKED_LINE = 400, 100  # low guesses, so that parts err on the small side
-_SCHEMA = "photo_id string, user_id string, tags string"
+_BATCHES_A_MAILING = 8  # sent together, or with many parts each parcel would hold a few rows
 
 
 class Input(NamedTuple):
-    rows: DataFrame  # photo_id, which may be null, user_id, and tab-separated tags
-    size: int  # about how many
+    rows: DataFrame
+    parse: Callable[[pa.Table], pa.Table]  # from a batch of the rows, the store's photo columns
+    size: int  # about how many rows
 
 
 def read_inputs(
     session: SparkSession, paths: list[str], kind: str, settings: ImportSettings, reporter: Reporter
-) -> Input:
+) -> list[Input]:
     inputs, seen = [], set[str]()
     for path in dict.fromkeys(paths):
         pattern = as_pattern(session, path)
@@ -49,8 +52,13 @@ def read_inputs(
             inputs.append(
                 _parquet(path, _parquet_table(session, path, pattern), settings, reporter)
             )
-    rows = reduce(lambda one, other: one.union(other), (found.rows for found in inputs))
-    return Input(rows, sum(found.size for found in inputs))
+    return inputs
+
+
+def by_owner(inputs: list[Input], parts: int) -> Post:
+    """Parcels of a part's number and some of its owners' photos, as `Tagging.clean` takes them."""
+    posts = (Post.from_rows(rows, partial(_mail, parse, parts), parts) for rows, parse, _ in inputs)
+    return reduce(Post.__add__, posts).delivered()
 
 
 def _yfcc(path: str, lines: DataFrame) -> Input:
@@ -73,7 +81,7 @@ def _yfcc(path: str, lines: DataFrame) -> Input:
     is_packed = any(file.endswith((".bz2", ".gz", ".zst")) for file in lines.inputFiles())
     line_bytes = _BYTES_A_PACKED_LINE if is_packed else _BYTES_A_LINE
     named = lines.selectExpr("value", "_metadata.file_name AS file")
-    return Input(_photos(named, parse), size_of(lines) // line_bytes)
+    return Input(named, parse, size_of(lines) // line_bytes)
 
 
 def _parquet_table(session: SparkSession, path: str, pattern: str) -> DataFrame:
@@ -111,7 +119,7 @@ def _parquet(path: str, table: DataFrame, settings: ImportSettings, reporter: Re
         settings = settings.model_copy(update={"tag_separator": separator})
         reporter.note(f"{path}: read with --tag-separator {separator}")
     parse = partial(_parsed, FieldReader(settings), layout)
-    return Input(_photos(fields, parse), table.count())
+    return Input(fields, parse, table.count())
 
 
 def _first_separator(fields: DataFrame, layout: Layout, settings: ImportSettings) -> TagSeparator:
@@ -138,17 +146,18 @@ def _parsed(reader: FieldReader, layout: Layout, batch: pa.Table) -> pa.Table:
         raise InputError(f"{file}, row {row}: {error}") from None
 
 
-def _photos(rows: DataFrame, parse: Callable[[pa.Table], pa.Table]) -> DataFrame:
-    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for photos in filter(len, map(parse, map(pa.table, batches))):
-            # A photo that was met only in a pool counts for no tag.
-            counts = pc.and_(
-                pc.not_equal(photos["tags"], ""), pc.not_equal(photos["source"], "pool")
-            )
-            photos = photos.filter(counts)
-            ids = pc.if_else(pc.equal(photos["photo_id"], ""), None, photos["photo_id"])
-            yield from (
-                photos.select(["user_id", "tags"]).add_column(0, "photo_id", ids).to_batches()
-            )
+def _mail(
+    parse: Callable[[pa.Table], pa.Table], parts: int, batches: Iterator[pa.RecordBatch]
+) -> Addressed:
+    tables = map(_counted, filter(len, map(parse, map(pa.table, batches))))
+    while gathered := list(islice(tables, _BATCHES_A_MAILING)):
+        photos = pa.concat_tables(gathered).combine_chunks()
+        for part, places in homes(photos["user_id"].combine_chunks(), parts):
+            yield part, (part, photos.take(places))
 
-    return rows.mapInArrow(run, _SCHEMA)
+
+def _counted(photos: pa.Table) -> pa.Table:
+    """A photo that was met only in a pool counts for no tag."""
+    counts = pc.and_(pc.not_equal(photos["tags"], ""), pc.not_equal(photos["source"], "pool"))
+    ids = pc.if_else(pc.equal(photos["photo_id"], ""), None, photos["photo_id"])
+    return photos.select(["user_id", "tags"]).add_column(0, "photo_id", ids).filter(counts)

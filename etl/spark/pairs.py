@@ -61,10 +61,12 @@ class Pairs(NamedTuple):
     @classmethod
     def packed(cls, vocabulary: Vocabulary, tags: Array, rows: Rows) -> Self:
         """With only as much of the vocabulary as the rows use."""
-        used = pa.array(np.concatenate([tags, rows.tags])).dictionary_encode()
-        own, others = np.split(used.indices.to_numpy(), [len(tags)])
-        rows = Rows(rows.offsets, others, rows.counts)
-        return cls(vocabulary.take(used.dictionary.to_numpy()), own, rows)
+        is_used = np.zeros(len(vocabulary.texts), np.bool_)
+        is_used[tags] = is_used[rows.tags] = True
+        used, numbers = np.flatnonzero(is_used), np.empty(len(is_used), np.int32)
+        numbers[used] = np.arange(len(used))
+        rows = Rows(rows.offsets, numbers[rows.tags], rows.counts)
+        return cls(vocabulary.take(used), numbers[tags], rows)
 
     @property
     def row_tags(self) -> Array:

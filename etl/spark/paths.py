@@ -33,6 +33,18 @@ def size_of(files: DataFrame) -> int:
     return int(str(files._jdf.queryExecution().analyzed().stats().sizeInBytes()))
 
 
+def change_suffixes(session: SparkSession, folder: str, old: str, new: str) -> None:
+    """Also removes empty files: Spark's first task leaves one if it has nothing to write."""
+    system, located = _located(session, folder)
+    for file in system.listStatus(located):
+        path = file.getPath()
+        if (name := path.getName()).endswith(old):
+            if not file.getLen():
+                system.delete(path, False)
+            elif not system.rename(path, located.suffix(f"/{name.removesuffix(old)}{new}")):
+                raise SparkError(f"cannot rename {name} in {folder}; check its permissions")
+
+
 @contextmanager
 def drafted(session: SparkSession, out: str, names: Sequence[str]) -> Iterator[str]:
     """A hidden folder in `out`, whose `names` move up into `out` once all are written."""

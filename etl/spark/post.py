@@ -7,11 +7,13 @@ each part must not depend on the order of what it received.
 
 from __future__ import annotations
 
+import gc
 import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,10 +37,12 @@ def part_count(session: SparkSession, photos: int) -> int:
     return cores * (photos // (cores * PHOTOS_A_PART) + 1)
 
 
-def homes(tags: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
-    """Each part that is home to some of these tags, and their places. Every process agrees."""
-    digests = np.fromiter(map(zlib.crc32, tags.cast(pa.large_binary()).to_pylist()), np.int64)
-    places = Ragged.of_pairs(digests % parts, np.arange(len(tags), dtype=np.int32), parts)
+def homes(texts: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
+    """Each part that is home to some of these texts, and their places. Every process agrees."""
+    distinct = texts.cast(pa.large_binary()).dictionary_encode()
+    digests = np.fromiter(map(zlib.crc32, distinct.dictionary.to_pylist()), np.int64)
+    owning = (digests % parts)[distinct.indices.to_numpy()]
+    places = Ragged.of_pairs(owning, np.arange(len(texts), dtype=np.int32), parts)
     return ((part, places[part]) for part in np.flatnonzero(places.lengths).tolist())
 
 
@@ -58,16 +62,10 @@ class Post:
 
     @classmethod
     def from_rows(
-        cls, rows: DataFrame, key: str, parts: int, step: Callable[[int, list[Any]], Addressed]
+        cls, rows: DataFrame, step: Callable[[Iterator[pa.RecordBatch]], Addressed], parts: int
     ) -> Post:
-        """Bring rows with the same key together, and give `step` each part's number and batches."""
-        from pyspark import TaskContext
-
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            if received := list(batches):
-                yield from _packed(step(TaskContext.get().partitionId(), received))
-
-        return cls(rows.repartition(parts, key).mapInArrow(run, _SCHEMA), parts)
+        """The parcels that `step` makes of each task's ordinary rows."""
+        return cls(rows.mapInArrow(lambda batches: _packed(step(batches)), _SCHEMA), parts)
 
     @property
     def frame(self) -> DataFrame:
@@ -93,6 +91,7 @@ class Post:
         steps = self.steps
 
         def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            _spare_the_imports()
             parcels = [parcel for batch in batches for parcel in _unpacked(batch)]
             for earlier in steps:
                 parcels = parcels and [parcel for _, parcel in earlier(parcels)]
@@ -115,11 +114,16 @@ class Post:
         frame.unpersist()
 
 
+@cache
+def _spare_the_imports() -> None:
+    """Spark collects a worker's garbage after each task, and would search every module for it."""
+    gc.freeze()
+
+
 def _packed(parcels: Iterable[tuple[int, Any]]) -> Iterator[pa.RecordBatch]:
     for part, parcel in parcels:
-        yield pa.record_batch(
-            {"part": pa.array([part], pa.int32()), "parcel": pa.array([pickle.dumps(parcel)])}
-        )
+        pickled = pickle.dumps(parcel, protocol=5)  # the first that copies an array only once
+        yield pa.record_batch({"part": pa.array([part], pa.int32()), "parcel": [pickled]})
 
 
 def _unpacked(batch: pa.RecordBatch | pa.Table) -> Iterator[Any]:

@@ -23,8 +23,16 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 
+_JAVA_OPTIONS = [
+    "-XX:+UseParallelGC",  # the default is slow with big values
+    # Optimise only the hottest code, or the compiler would take a fifth of a short job's time.
+    "-XX:Tier4InvocationThreshold=500000",
+    "-XX:Tier4CompileThreshold=1500000",
+    "-XX:Tier4BackEdgeThreshold=1000000",
+]
 _PROPERTIES = {
     "spark.app.name": "tagfield",
+    "spark.buffer.size": "1048576",  # between Java and Python
     "spark.driver.maxResultSize": "0",  # a store's tables come back whole
     "spark.executorEnv.TAGFIELD_THREADS": "1",  # Spark already runs a task on each core
     "spark.rpc.message.maxSize": "1024",  # MiB: a task carries a batch of a store's photos
@@ -35,7 +43,7 @@ _LOCAL_PROPERTIES = {
     "spark.driver.host": LOOPBACK,
     "spark.driver.bindAddress": LOOPBACK,
     "spark.ui.enabled": "false",
-    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",  # the default is slow with big values
+    "spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS),
 }
 _SQL_PROPERTIES = {
     "spark.sql.adaptive.enabled": "false",  # the partitions are already chosen
@@ -46,6 +54,10 @@ _SQL_PROPERTIES = {
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     # Without it, Spark refuses any file that has a column of pandas' timestamps.
     "spark.sql.legacy.parquet.nanosAsLong": "true",
+    # A step that runs again may send the same counts as other bytes. Spark would take that for a
+    # different result, and redo or give up the steps that follow.
+    "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
+    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
 }
 
 
@@ -122,6 +134,11 @@ def _start(master: str, given: Mapping[str, str], log: IO[bytes], stack: ExitSta
         for name in ("_gateway", "_jvm"):
             stack.callback(setattr, SparkContext, name, None)
         session = SparkSession(SparkContext(conf=conf, gateway=gateway))
+
+    # pyspark's server of accumulators prints a trace if Java dies, and takes a second to stop.
+    server = session.sparkContext._accumulatorServer
+    server.handle_error = lambda *_: None
+    server.shutdown = threading.Thread(target=server.shutdown, daemon=True).start
 
     @stack.callback
     def stop() -> None:

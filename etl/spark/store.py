@@ -19,6 +19,7 @@ from tagfield.etl.counting import Postings, Rows
 from tagfield.etl.engine import Engine
 from tagfield.etl.spark.pairs import Counting, Pairs, Photos, Vocabulary
 from tagfield.etl.spark.post import Addressed, Post, part_count
+from tagfield.etl.spark.progress import reported
 from tagfield.etl.spark.session import spark_session
 from tagfield.etl.tag_lists import TagLists, clean_words, split_tags
 
@@ -64,7 +65,8 @@ def _count(
         yield 0, counting.finish(parcels)
 
     photos = map(part_of, np.array_split(np.arange(corpus.photo_count), parts))
-    finished = counting(Post.from_driver(session, photos, parts)).then(finish).collect()
+    with reported(session, "counting co-occurrence", reporter):
+        finished = counting(Post.from_driver(session, photos, parts)).then(finish).collect()
     tops, wholes = [top for top, _ in finished], [whole for _, whole in finished]
     texts = pa.chunked_array([top.vocabulary.texts for top in tops], vocabulary.texts.type)
     ends = np.cumsum([len(top.vocabulary.texts) for top in tops], dtype=np.int64)

@@ -4,7 +4,6 @@ An owner is in one part only, so both a tag's photos and its users are sums over
 part asks a tag's home for the sums, and sends one line a tag however common the tag is.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,9 +49,9 @@ class Tagging:
     parts: int
     settings: TagSettings
 
-    def clean(self, number: int, batches: list[pa.RecordBatch]) -> Addressed:
-        """From rows of photo_id, user_id and tab-separated tags, a Part."""
-        rows = pa.Table.from_batches(batches)
+    def clean(self, parcels: list[tuple[int, pa.Table]]) -> Addressed:
+        """From a part's number and its rows of photo_id, user_id and tab-separated tags, a Part."""
+        number, rows = parcels[0][0], pa.concat_tables(rows for _, rows in parcels)
         owner_ids = rows["user_id"].combine_chunks().dictionary_encode()
         owners = owner_ids.indices.to_numpy()
         keys = pa.table({"owner": owners, "id": rows["photo_id"]})
@@ -78,20 +77,7 @@ class Tagging:
             numbers = np.where(is_kept, np.arange(len(counts), dtype=np.int32), np.int32(-1))
             yield part.number, part.with_only(numbers, self.settings.min_tags)
 
-        return self._answered(parts).then(drop)
-
-    def ranked(self, parts: Post) -> Post:
-        """Parcels of Photos, ready to be counted."""
-
-        def rank(parcels: list[Part | Usage]) -> Addressed:
-            part, counts = _with_sums(parcels)
-            used = np.flatnonzero(counts[:, 0])
-            numbers = np.full(len(counts), -1, np.int32)
-            vocabulary, numbers[used] = Vocabulary(part.texts, counts[:, 0]).take(used).ranked()
-            tags = renumbered(part.tags, np.arange(len(part.tags)), numbers)
-            yield part.number, Photos(vocabulary, tags, part.owners)
-
-        return self._answered(parts).then(rank)
+        return _answered(parts, self.usage(parts)).then(drop)
 
     def usage(self, parts: Post) -> Post:
         """Parcels of Usage, at the tags' homes."""
@@ -109,9 +95,19 @@ class Tagging:
 
         return parts.then(tell).delivered()
 
-    def _answered(self, parts: Post) -> Post:
-        """Each Part, together with the sums for its tags."""
-        return (parts + self.usage(parts).then(_answers)).delivered()
+
+def ranked(parts: Post, usage: Post) -> Post:
+    """Parcels of Photos, ready to be counted."""
+
+    def rank(parcels: list[Part | Usage]) -> Addressed:
+        part, counts = _with_sums(parcels)
+        used = np.flatnonzero(counts[:, 0])
+        numbers = np.full(len(counts), -1, np.int32)
+        vocabulary, numbers[used] = Vocabulary(part.texts, counts[:, 0]).take(used).ranked()
+        tags = renumbered(part.tags, np.arange(len(part.tags)), numbers)
+        yield part.number, Photos(vocabulary, tags, part.owners)
+
+    return _answered(parts, usage).then(rank)
 
 
 def summed_usage(parcels: list[Usage]) -> tuple[pa.DictionaryArray, Array]:
@@ -122,7 +118,12 @@ def summed_usage(parcels: list[Usage]) -> tuple[pa.DictionaryArray, Array]:
     return tags, sums
 
 
-def _answers(parcels: list[Usage]) -> Iterator[tuple[int, Usage]]:
+def _answered(parts: Post, usage: Post) -> Post:
+    """Each Part, together with the sums for its tags."""
+    return (parts + usage.then(_answers)).delivered()
+
+
+def _answers(parcels: list[Usage]) -> Addressed:
     tags, sums = summed_usage(parcels)
     ends = np.cumsum([len(parcel.places) for parcel in parcels])
     for parcel, codes in zip(parcels, np.split(tags.indices.to_numpy(), ends[:-1]), strict=True):

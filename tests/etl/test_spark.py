@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote_plus
 
@@ -14,10 +13,11 @@ import pytest
 from plain import random_data
 
 import tagfield
+from tagfield.config.reporter import SILENT, Reporter
 from tagfield.db.arrays import load_arrays
 from tagfield.db.stages import finished_stages
 from tagfield.etl import index
-from tagfield.etl.spark import post, store
+from tagfield.etl.spark import files, parquet, post, progress, store
 from tagfield.etl.spark.pairs import Counting
 from tagfield.etl.spark.session import missing_software, spark_session
 
@@ -57,12 +57,36 @@ def cluster(tmp_path_factory):
             yield session
 
 
+@pytest.fixture
+def lose_an_executor(monkeypatch, tmp_path):
+    """The last task to finish counting kills its executor, and the counts that it holds."""
+    victim = tmp_path / "victim"
+
+    class Fatal(Counting):
+        def finish(self, parcels):
+            import psutil
+            from pyspark import TaskContext
+
+            if TaskContext.get().partitionId() < self.parts - 1 or victim.is_symlink():
+                return Counting.finish(self, parcels)
+            executor = next(up for up in psutil.Process().parents() if up.name() == "java")
+            assert "org.apache.spark.executor.CoarseGrainedExecutorBackend" in executor.cmdline()
+            victim.symlink_to(str(executor.pid))
+            executor.kill()
+            os._exit(1)
+
+    for module in (files, store):
+        monkeypatch.setattr(module, "Counting", Fatal)
+    yield
+    assert not Path("/proc", str(victim.readlink())).exists()
+
+
 def stored_tables(db):
     return {name: db.execute(query).fetchall() for name, query in QUERIES.items()}
 
 
-def assert_equals_import_then_build(db, out, *files, rules, **reading):
-    tagfield.Store(db).import_files(*files, **reading)
+def assert_equals_import_then_build(db, out, *paths, rules, **reading):
+    tagfield.Store(db).import_files(*paths, **reading)
     tagfield.Store(db).build(only="cooccurrence", **rules)
     expected = stored_tables(db)
     tags, pairs, photos = (pq.read_table(out / f"{name}.parquet").to_pylist() for name in QUERIES)
@@ -84,6 +108,7 @@ def assert_equals_import_then_build(db, out, *files, rules, **reading):
     }
 
 
+@pytest.mark.usefixtures("lose_an_executor")
 def test_parquet_gives_what_import_then_build_gives(cluster, cli, db, tmp_path):
     rows = []
     for number, (photo, user, _, tags) in enumerate(random_data(1, 30, 400, 300, 20).photos):
@@ -128,6 +153,17 @@ def test_yfcc_gives_what_import_then_build_gives(cluster, cli, db, tmp_path):
     assert_equals_import_then_build(db, out, plain, packed, rules={}, format="yfcc100m")
 
 
+def test_spark_stores_any_bytes_as_whole_parquet_files(cluster, tmp_path):
+    table = pa.table({"bytes": [bytes(range(256)), b"PAR1\n"]})
+    tables = [table, table[:0], table[1:]]
+    with spark_session(CLUSTER) as session:
+        parcels = post.Post.from_driver(session, [[], tables], 2)  # the first task writes nothing
+        assert parquet.write_parquet(parcels, lambda held: held[0], str(tmp_path / "out")) == 3
+    written = sorted((tmp_path / "out").glob("part-*"))
+    assert [path.suffix for path in written] == [".parquet"] * 3
+    assert list(map(pq.read_table, written)) == tables
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -160,36 +196,28 @@ def test_spark_listens_and_talks_on_loopback_only(cluster):
     assert cluster.sparkContext.uiWebUrl is None
 
 
-def test_a_build_that_loses_an_executor_equals_a_local_one(cluster, db, monkeypatch, tmp_path):
-    victim = tmp_path / "victim"
-
-    @dataclass(frozen=True)
-    class Fatal(Counting):
-        def add_up(self, parcels):
-            """The first task to get here kills its executor, and the counts that it holds."""
-            import psutil
-
-            executor = next(up for up in psutil.Process().parents() if up.name() == "java")
-            assert "org.apache.spark.executor.CoarseGrainedExecutorBackend" in executor.cmdline()
-            try:
-                victim.symlink_to(str(executor.pid))
-            except FileExistsError:
-                return Counting.add_up(self, parcels)
-            executor.kill()
-            os._exit(1)
-
-    monkeypatch.setattr(store, "Counting", Fatal)
+@pytest.mark.usefixtures("lose_an_executor")
+def test_a_build_that_loses_an_executor_equals_a_local_one(cluster, db, monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOOKS", 0.2)
     monkeypatch.setattr(post, "PHOTOS_A_PART", 70)
     monkeypatch.setattr(index, "COMMON_TAG_PHOTOS", 30)
     random_data(3, users=30, photos=400, tags=300, most_tags=20).write(db)
 
-    def built(**engine):
+    def built(reporter=SILENT, **engine):
         rules = {"min_tags": 2, "min_users": 2, "stop_tag": "A1"}
-        tagfield.Store(db).build(only="cooccurrence", force=True, **rules, **engine)
+        tagfield.Store(db, reporter).build(only="cooccurrence", force=True, **rules, **engine)
         folder = finished_stages(db)["cooccurrence"].folder
         assert len(load_arrays(index.Index, folder).common) > 10
         arrays = {path.name: np.load(path) for path in folder.iterdir()}
         return stored_tables(db), {name: (a.dtype, a.tolist()) for name, a in arrays.items()}
 
-    assert built(engine="spark", master=CLUSTER) == built()
-    assert not Path("/proc", str(victim.readlink())).exists()
+    shares = set()
+
+    class Listener(Reporter):
+        def progress(self, task, done, total=None, detail=""):
+            if task == "counting co-occurrence" and total:
+                shares.add(done / total)
+
+    assert built(Listener(), engine="spark", master=CLUSTER) == built()
+    assert len(shares) > 2
+    assert max(shares) == 1

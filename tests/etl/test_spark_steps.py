@@ -15,7 +15,7 @@ import tagfield
 from tagfield.config.build import TagSettings
 from tagfield.config.errors import DataError, TagfieldError
 from tagfield.etl.spark.pairs import Counting
-from tagfield.etl.spark.tags import Tagging, summed_usage
+from tagfield.etl.spark.tags import Tagging, ranked, summed_usage
 
 pytestmark = pytest.mark.spark
 
@@ -48,7 +48,7 @@ def cleaned(photos, tagging):
     for photo_id, user_id, _, tags in photos:
         row = {"photo_id": photo_id, "user_id": user_id, "tags": "\t".join(sorted(tags))}
         rows[int(user_id[1:]) % tagging.parts].append(row)
-    tasks = [list(tagging.clean(n, [pa.RecordBatch.from_pylist(rows[n])])) for n in rows]
+    tasks = [list(tagging.clean([(n, pa.Table.from_pylist(rows[n]))])) for n in rows]
     return Desk(tasks, random.Random(0))
 
 
@@ -65,11 +65,11 @@ def test_any_number_of_parts_gives_the_local_tables(db, seed):
     parts = cleaned(data.photos, tagging)
     if rules["min_users"] > 1:
         parts = tagging.without_rare_tags(parts)
-    tags, pairs = [], []
-    for texts, sums in map(summed_usage, tagging.usage(parts).held()):
+    usage, tags, pairs = tagging.usage(parts), [], []
+    for texts, sums in map(summed_usage, usage.held()):
         tags += zip(texts.dictionary.to_pylist(), *sums.T.tolist(), strict=True)
     counting = Counting(tagging.parts, sum(len(part.owners) for (part,) in parts.held()))
-    for top, _ in map(counting.finish, counting(tagging.ranked(parts)).held()):
+    for top, _ in map(counting.finish, counting(ranked(parts, usage)).held()):
         texts = top.vocabulary.texts
         named = (texts.take(numbers).to_pylist() for numbers in (top.row_tags, top.rows.tags))
         pairs += zip(*named, top.rows.counts.tolist(), strict=True)
@@ -83,7 +83,8 @@ def test_any_number_of_parts_gives_the_local_tables(db, seed):
 def test_a_tag_on_every_photo_does_not_swamp_its_home():
     photos = [(str(n), f"u{n}", 0, {"everywhere", f"rare{n}"}) for n in range(8000)]
     tagging, counting = Tagging(8, TagSettings.of()), Counting(8, len(photos))
-    post = tagging.ranked(cleaned(photos, tagging))
+    parts = cleaned(photos, tagging)
+    post = ranked(parts, tagging.usage(parts))
     for step in (counting.count, counting.add_up):
         post = post.then(step).delivered()
         loads = [sum(len(pairs.rows.tags) for pairs in home) for home in post.held()]
