@@ -1,7 +1,7 @@
 """`tagfield spark` beside a Spark SQL self-join and the local engine, and what 700M photos need.
 
 python benchmarks/spark.py [SET...], where a set is as in worlds.py. Every time is that of a
-whole new process, the start of Java included.
+whole new process, the start of Java included. The self-join gets the same settings for Java.
 """
 
 import json

@@ -25,6 +25,7 @@ LOOPBACK = "127.0.0.1"
 
 _JAVA_OPTIONS = [
     "-XX:+UseParallelGC",  # the default is slow with big values
+    "-XX:MetaspaceSize=256m",  # or loading Spark's classes sets off full collections
     # Optimise only the hottest code, or the compiler would take a fifth of a short job's time.
     "-XX:Tier4InvocationThreshold=500000",
     "-XX:Tier4CompileThreshold=1500000",
