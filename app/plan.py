@@ -3,13 +3,14 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tagfield.config.build import BuildSettings
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.errors import SettingsError
 from tagfield.config.evaluate import EvaluateCommandSettings
 from tagfield.config.file import read_config
+from tagfield.config.methods import Methods
 from tagfield.config.schedule import ScheduleSettings
 from tagfield.config.settings import Settings
 from tagfield.triggers import Trigger, read_triggers
@@ -43,6 +44,15 @@ def read_plan(path: Path) -> Plan:
     variables = {name: os.environ.get(f"TAGFIELD_{name.upper()}") for name in ("seed", "max_calls")}
     crawl = checked(CrawlSettings, "crawl", **{k: value for k, value in variables.items() if value})
     checked(BuildSettings, "build")
-    checked(EvaluateCommandSettings, "evaluate")
+    _check_names(checked(EvaluateCommandSettings, "evaluate"), tables.get("methods", {}))
     triggers = read_triggers(settings)
     return Plan(path.absolute(), settings, triggers, bool(crawl.seed), crawl.max_calls)
+
+
+def _check_names(evaluate: EvaluateCommandSettings, definitions: dict[str, Any]) -> None:
+    methods = Methods()
+    for name, table in definitions.items():
+        methods.define(name, table)
+    for name in evaluate.method:
+        methods.tree(name)
+    evaluate.presets()

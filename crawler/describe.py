@@ -3,9 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from tagfield.config.wording import counted as counted
-from tagfield.config.wording import duration as duration
-from tagfield.config.wording import utc
+from tagfield.config.wording import counted, duration, utc
 
 DATES = ("since", "until", "pools_since")
 LISTS = {

@@ -21,6 +21,8 @@ from tagfield.etl.files.reading import find_readings, users_file_beside
 from tagfield.etl.files.sorting import one_ahead
 from tagfield.etl.files.staging import USER_FIELDS, Staging, TableCounts
 
+UNKNOWN_PHOTO = "of an unknown photo, which may be a forgotten user's; import the photos first"
+
 
 @dataclass(frozen=True)
 class ImportSummary:
@@ -65,7 +67,6 @@ class _Loader:
     def __init__(self, importer: Importer, staging: Staging, reporter: Reporter) -> None:
         self.importer, self.staging, self.reporter = importer, staging, reporter
         self.known: dict[str, set[str]] = {"user_id": set(), "group_id": set()}
-        self.forgotten_photos: list[str] = []
         self.unlisted: list[str] = []  # users whose contacts are said not to have been fetched
 
     def load(self, published_format: str | None) -> None:
@@ -91,7 +92,7 @@ class _Loader:
         before, written = importer.count(kind), 0
         with importer.expecting(kind, total), closing(one_ahead(self._merged(kind))) as batches:
             for unmerged, merged in batches:
-                rows = self._without_forgotten(kind, merged)
+                rows = self._without_forgotten(merged)
                 self._put(kind, rows)
                 counts.merged += unmerged - len(merged)
                 if len(rows) < len(merged):
@@ -99,6 +100,9 @@ class _Loader:
                 done, written = done + unmerged, written + len(rows)
                 self.reporter.progress(task, done, total + 1)
         self.reporter.progress(task, 1, 1)
+        if kind == "pools" and importer.withheld:
+            counts.skipped[UNKNOWN_PHOTO] = importer.withheld
+            written -= importer.withheld
         counts.added = importer.count(kind) - before
         counts.updated = importer.changed[kind] - counts.added
         counts.unchanged = written - importer.changed[kind]
@@ -128,17 +132,11 @@ class _Loader:
                 )
         return photos
 
-    def _without_forgotten(self, kind: Kind, rows: pa.Table) -> pa.Table:
+    def _without_forgotten(self, rows: pa.Table) -> pa.Table:
         for name in (name for name in USER_FIELDS if name in rows.column_names):
             if forgotten := forgotten_among(self.importer.db, _distinct(rows[name])):
                 is_forgotten = pc.is_in(rows[name], pa.array(forgotten))
-                if kind == "photos":
-                    self.forgotten_photos += rows["photo_id"].filter(is_forgotten).to_pylist()
                 rows = rows.filter(pc.invert(is_forgotten))
-        if kind == "pools" and self.forgotten_photos:
-            rows = rows.filter(
-                pc.invert(pc.is_in(rows["photo_id"], pa.array(self.forgotten_photos)))
-            )
         return rows
 
     def _put(self, kind: Kind, rows: pa.Table) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tagfield.crawler.describe import counted, duration
+from tagfield.config.wording import counted, duration
 from tagfield.db.crawl_estimates import Tallies
 from tagfield.db.crawl_status import crawl_status
 from tagfield.db.database import Database

@@ -137,7 +137,8 @@ def test_no_import_brings_a_user_back(cli, db, tmp_path):
 def test_a_pools_file_alone_brings_back_no_photo_id(cli, store, tmp_path):
     (tmp_path / "pools.csv").write_text("group_id,photo_id\ng,herphoto10\ng,p2\n")
     store.forget(USER)
-    cli("import", store.db.path, tmp_path / "pools.csv", "--format", "pools")
+    result = cli("import", store.db.path, tmp_path / "pools.csv", "--format", "pools")
+    assert "skipped 1: of an unknown photo" in result.output
     assert store.db.execute("SELECT photo_id FROM pools").fetchall() == [("p1",), ("p2",)]
     assert files_with(store.db.path.parent) == []
 

@@ -206,6 +206,7 @@ def test_the_history_is_bounded_for_each_job(db, monkeypatch):
         ('[schedule]\nbuild = "soon"', "A trigger is a crontab line"),
         ('[schedule]\nbuild = "1h"\n[crawl]\nseed = "1@N00"\nhops = -1', "[crawl] hops = -1"),
         ('[schedule]\nbuild = "1h"\n[evaluate]\nprotocol = "best"', "[evaluate] protocol"),
+        ('[schedule]\nbuild = "1h"\n[evaluate]\nmethod = "populr"', "no method 'populr'"),
     ],
 )
 def test_a_wrong_config_is_refused_at_once(cli, tmp_path, config, message):
