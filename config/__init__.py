@@ -1,3 +1,3 @@
 """Validated settings, errors and progress reporting."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -1,6 +1,7 @@
 """The record of finished stages, and the index folders that they name."""
 
 import json
+import re
 import secrets
 import shutil
 import time
@@ -19,6 +20,8 @@ DERIVED_TABLES = {
     "influence": ("influence",),
     "ranker": (),
 }
+# The release that last changed each stage's files, which every later one can use.
+LAID_OUT_BY = {"tags": "0.1.0", "cooccurrence": "0.1.0", "influence": "0.1.0", "ranker": "0.2.0"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ class StageRecord:
     @property
     def is_usable(self) -> bool:
         """The index is a cache: it may have been deleted, or laid out by another version."""
-        return self.version == VERSION and self.folder.is_dir()
+        oldest, own, newest = map(_numbered, (LAID_OUT_BY[self.name], self.version, VERSION))
+        return oldest <= own <= newest and self.folder.is_dir()
 
     def is_stale(self, db: Database) -> bool:
         """Whether the data that it was built from has changed since."""
@@ -51,6 +55,10 @@ class StageRecord:
 
     def is_current(self, db: Database) -> bool:
         return self.is_usable and not self.is_stale(db)
+
+
+def _numbered(version: str) -> list[int]:
+    return [*map(int, re.findall(r"\d+", version))]
 
 
 def finished_stages(db: Database) -> dict[str, StageRecord]:

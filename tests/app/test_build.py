@@ -8,6 +8,7 @@ from plain import random_data
 from stores import fill
 
 import tagfield
+from tagfield.db.stages import LAID_OUT_BY
 from tagfield.etl import stages
 
 
@@ -87,6 +88,14 @@ def test_a_deleted_index_is_built_again(store):
     shutil.rmtree(store.db.index_folder)
     assert ran(store.build(only="cooccurrence")) == {"tags", "cooccurrence"}
     assert store.recommend(method="hu") == answer
+
+
+def test_an_upgrade_rebuilds_only_what_it_lays_out_anew(store, monkeypatch):
+    store.build(only="cooccurrence")
+    monkeypatch.setattr("tagfield.db.stages.VERSION", "10.0.0")
+    assert store.recommend(method="hu") and not ran(store.build(only="cooccurrence"))
+    monkeypatch.setitem(LAID_OUT_BY, "cooccurrence", "10.0.0")
+    assert ran(store.build(only="cooccurrence")) == {"cooccurrence"}
 
 
 def test_a_second_build_is_refused(store, cli):
