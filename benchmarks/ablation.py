@@ -13,7 +13,7 @@ from tagfield.config.recommend import Query
 from tagfield.config.reporter import SILENT
 from tagfield.recommender.learned import examples, training
 from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.features import FAMILIES, Features
+from tagfield.recommender.learned.features import FAMILIES, feature_columns
 from tagfield.recommender.learned.view import View
 from tagfield.recommender.queries import Queries
 from tagfield.recommender.rankings import ranked
@@ -21,6 +21,7 @@ from tagfield.recommender.rankings import ranked
 MOST_QUERIES = 3000  # of a validation split
 LEFT_OUT = {family: {family} for family in FAMILIES if family != "title"} | {
     "personal and recency": {"personal", "recency"},
+    "topic, taste and company": {"topic", "taste", "company"},
 }
 
 
@@ -32,16 +33,17 @@ def ablate(name, protocol):
     part = outer.training(split)
     index, queries = part.model.index, split.queries[:: len(split.queries) // MOST_QUERIES + 1]
     trial = part.trial(replace(split, queries=queries))
-    table = training.tabulate(examples.Examiner(part.db, index, 0), SILENT)
+    examiner = examples.Examiner(part.db, index, 0)
+    table, embedding = training.tabulate(examiner, SILENT), examiner.embedding
 
     asked = [Query(tags=query.given, user=query.user, time=query.time) for query in queries]
     evidence = Evidence(View.of_all(index.corpus, index.postings, Queries.of(index.corpus, asked)))
-    columns = Features(evidence).columns()
+    columns = feature_columns(evidence, embedding.aligned(index.corpus))
     families = [column.split(".")[0] for column in columns]
     candidates = np.array([*columns.values()], np.float32).T
 
     def score(features, seed=0):
-        ranker = training.fit(replace(table, features=features), seed, SILENT)
+        ranker = training.fit(replace(table, features=features), embedding, seed, SILENT)
         points, tag_count = ranker.scores(candidates), len(index.corpus.tags)
         lists = ranked(evidence.tags, points, evidence.given, tag_count, split.settings["depth"])
         return scored(trial, lists.tags)[:, METRICS.index("map")].mean()

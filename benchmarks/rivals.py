@@ -76,7 +76,8 @@ def run_set(name, seeds):
         part = data.training(data.split(protocols[0], 0))
         rivals = outside_rivals(part, protocols)
         for seed in range(seeds):
-            part.model.ranker = ranker_stage(part.db, part.model, seed, SILENT).arrays
+            ranker = ranker_stage(part.db, part.model, seed, SILENT).arrays
+            part.model = replace(part.model, ranker=ranker)
             for protocol in protocols:
                 trial = part.trial(data.split(protocol, seed))
                 scores = run_methods(part, trial)

@@ -1,7 +1,8 @@
 """`learned`, the default method: candidates from every context, put in order by a trained ranker.
 
 A query's `view` of the corpus yields `evidence`, and from that come candidates and their
-`features`. `examples` and `training` make the `ranker`, which is a `network` and `trees`.
+`features`, some of which read an `embedding`. `factorising`, `examples` and `training` make the
+`ranker`, which is that embedding, a `network` and `trees`.
 """
 
 import numpy as np
@@ -42,17 +43,18 @@ def ranker_stage(
     if np.count_nonzero(table.labels) < training.FEWEST_ANSWERS:
         return None
     summary = {"queries": examiner.query_count, "candidates": len(table.labels)}
-    return StageOutput(training.fit(table, random_seed, reporter), summary)
+    return StageOutput(training.fit(table, examiner.embedding, random_seed, reporter), summary)
 
 
 def rank_learned(batch: Batch, limit: int) -> Rankings:
     """The candidates, then the rest of the mixture, then the commonest tags, which score 0."""
     model, given = batch.model, batch.queries.given
     evidence = Evidence(View.of_all(model.corpus, model.index.postings, batch.queries))
-    if model.ranker is None:
+    if (ranker := model.ranker) is None:
         parts = [evidence.mixed]
     else:
-        candidates = evidence.tags, model.ranker.scores(feature_matrix(evidence))
+        aligned = model.once("embedding", lambda: ranker.embedding.aligned(model.corpus))
+        candidates = evidence.tags, ranker.scores(feature_matrix(evidence, aligned))
         parts = [candidates, _below(candidates, evidence.mixed)]
     tag_count = len(model.corpus.tags)
     commonest = np.arange(min(limit + given.lengths.max(), tag_count))

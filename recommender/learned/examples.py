@@ -6,6 +6,7 @@ after the store ends, for a photo amid its owner's others, and with any number o
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,11 +20,13 @@ from tagfield.etl.index import Index
 from tagfield.etl.protocols import Holdout
 from tagfield.etl.tag_sets import has_new_tag_set
 from tagfield.recommender.batch import QUERIES_A_BATCH
+from tagfield.recommender.learned.embedding import Aligned, Embedding
+from tagfield.recommender.learned.factorising import fit_embedding
 from tagfield.recommender.learned.rows import ragged
 from tagfield.recommender.learned.view import View
 from tagfield.recommender.queries import Queries
 
-FEWEST_QUERIES, QUERIES_A_PHOTO, MOST_QUERIES = 2000, 0.8, 30_000
+FEWEST_QUERIES, QUERIES_A_PHOTO, MOST_QUERIES = 2000, 0.8, 40_000
 MOST_DRAWS = 4  # of one photo, each with other given tags
 PHOTOS_A_USER = 8  # a user with more gets no more queries
 CUTS = (0.6, 0.8)  # the shares of the photos, oldest first, that some queries are left with
@@ -37,6 +40,7 @@ YEAR = 365 * 86_400
 @dataclass(frozen=True)
 class Examples:
     view: View
+    aligned: Aligned
     answers: Ragged  # each query's hidden tags; -1 for one that the view lacks
     random: np.random.Generator  # this batch's own, as threads take batches in any order
 
@@ -62,6 +66,10 @@ class Examiner:
         }
         self.photos = self._draw(self.usable, count - sum(map(len, self.after.values())))
         self.query_count = len(self.photos) + sum(map(len, self.after.values()))
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        return fit_embedding(self.corpus, self.postings)
 
     def rounds(self) -> list[Iterator[Examples]]:
         """Each round has a corpus of its own. Finish one before the next, to hold only one."""
@@ -115,11 +123,13 @@ class Examiner:
     def _batches(
         self, seen: Corpus, postings: Postings, photos: Array, starts: Array, stops: Array
     ) -> Iterator[Examples]:
+        embedding = self.embedding if seen is self.corpus else fit_embedding(seen, postings)
+        aligned = embedding.aligned(seen)
         for first in range(0, len(photos), QUERIES_A_BATCH):
             part = slice(first, first + QUERIES_A_BATCH)
             queries, answers = self._queries(seen, photos[part])
             view = View(seen, postings, queries, starts[part], stops[part])
-            yield Examples(view, answers, self.random.spawn(1)[0])
+            yield Examples(view, aligned, answers, self.random.spawn(1)[0])
 
     def _queries(self, seen: Corpus, photos: Array) -> tuple[Queries, Ragged]:
         corpus, random = self.corpus, self.random

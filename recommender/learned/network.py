@@ -15,7 +15,7 @@ WIDTHS = (64, 32, 1)
 EPOCHS = 4
 FEWEST_STEPS = 300
 ROWS_A_STEP = 512
-LEARNING_RATE = 0.004
+LEARNING_RATE = 0.005
 WARM_UP_STEPS = 100
 WEIGHT_DECAY = 0.02
 
@@ -75,8 +75,7 @@ def train_network(
             np.matmul(outputs[depth].T, error, out=slopes[depth][0])
             error.sum(axis=0, out=slopes[depth][1])
             if depth:
-                error = error.dot(layers[depth][0].T) * (outputs[depth] > 0)
-        gradient += 1e-12  # a dead unit's averages would decay into slow, subnormal numbers
+                error = error.dot(layers[depth][0].T) * _slope(outputs[depth])
         momentum += 0.1 * (gradient - momentum)
         variance += 0.01 * (gradient**2 - variance)
         rate = LEARNING_RATE * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
@@ -104,5 +103,17 @@ def _forward(layers: list[tuple[Array, Array]], inputs: Array) -> list[Array]:
     for depth, (matrix, biases) in enumerate(layers, 1):
         output = outputs[-1] @ matrix
         output += biases
-        outputs.append(np.maximum(output, 0, out=output) if depth < len(layers) else output)
+        outputs.append(_squareplus(output) if depth < len(layers) else output)
     return outputs
+
+
+def _squareplus(inputs: Array) -> Array:
+    """A smooth max(x, 0), which suits counts better and costs little more (Barron 2021)."""
+    inputs += np.sqrt(inputs * inputs + 1)
+    inputs *= 0.5
+    return inputs
+
+
+def _slope(outputs: Array) -> Array:
+    squares = outputs * outputs
+    return np.asarray(squares / (squares + 0.25))

@@ -1,8 +1,9 @@
-"""The trained ranker. It knows features only, never tags, so it suits any index of its store."""
+"""The trained ranker. It holds no numbers of tags or users, so it suits any index of its store."""
 
 from dataclasses import dataclass
 
 from tagfield.db.arrays import Array
+from tagfield.recommender.learned.embedding import Embedding
 from tagfield.recommender.learned.network import Scaling, chance, network_scores
 from tagfield.recommender.learned.trees import Trees
 
@@ -14,6 +15,7 @@ NETWORK_SHARE, OFFSET = 0.7, -1.0
 class Ranker:
     """The mean of a few members, each a network and the trees that were grown on top of it."""
 
+    embedding: Embedding
     scaling: Scaling
     networks: Array  # a row of parameters for each member
     trees: Trees  # of all the members

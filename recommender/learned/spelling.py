@@ -39,13 +39,17 @@ def pieces(tags: Sequence[str]) -> list[str]:
     ]
 
 
+def numbers(names: Names, texts: list[str]) -> Array:
+    """Each text's number, or -1."""
+    starts, stops = _between(names, [text.encode() for text in texts], b"\0")
+    return np.where(stops > starts, names.by_text.take(starts, mode="clip"), -1).astype(np.int32)
+
+
 def tags_named(names: Names, lists: Sequence[Sequence[str]]) -> Ragged:
     """The distinct tags that each list's texts name."""
-    texts = [[text.encode() for text in dict.fromkeys(row)] for row in lists]
-    starts, stops = _between(names, [text for row in texts for text in row], b"\0")
-    rows = Ragged.of_lengths(np.array([*map(len, texts)]), starts)
-    found = kept(rows, stops > starts)
-    return Ragged(found.offsets, names.by_text[found.values].astype(np.int32))
+    texts = [dict.fromkeys(row) for row in lists]
+    found = numbers(names, [text for row in texts for text in row])
+    return kept(Ragged.of_lengths(np.array([*map(len, texts)]), found), found >= 0)
 
 
 def tags_alike(names: Names, lists: Sequence[Sequence[str]]) -> Ragged:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from tagfield.config.compiled import in_threads
 from tagfield.config.reporter import Reporter
 from tagfield.db.arrays import Array
+from tagfield.recommender.learned.embedding import Embedding
 from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.examples import Examiner, Examples
 from tagfield.recommender.learned.features import feature_matrix
@@ -67,13 +68,14 @@ def _rows(examples: Examples) -> tuple[int, tuple[Array, Array, Array]]:
     odds = (SURE_RANKS / (ranks(tags, evidence.mixture) + 1)).clip(LEAST_KEPT, 1)
     odds[right] = 1
     chosen = (examples.random.random(len(odds)) < odds) & spread(tags, sums(tags, right) > 0)
-    # Half way between counting each hidden tag once, as P@k does, and each query, as MAP does.
-    weights = spread(tags, np.sqrt(4 / examples.answers.lengths)) / odds
-    rows = feature_matrix(evidence)[chosen], right[chosen], weights[chosen].astype(np.float32)
+    # Between counting each hidden tag once, as P@k does, and each query, as MAP does.
+    weights = spread(tags, (4 / examples.answers.lengths) ** 0.35) / odds
+    features = feature_matrix(evidence, examples.aligned)
+    rows = features[chosen], right[chosen], weights[chosen].astype(np.float32)
     return len(examples.view), rows
 
 
-def fit(table: Table, random_seed: int, reporter: Reporter) -> Ranker:
+def fit(table: Table, embedding: Embedding, random_seed: int, reporter: Reporter) -> Ranker:
     scaling = Scaling.of(table.features)
     inputs, labels = scaling.apply(table.features), table.labels.astype(np.float32)
 
@@ -97,4 +99,4 @@ def fit(table: Table, random_seed: int, reporter: Reporter) -> Ranker:
             networks.append(network)
             trees += grown
             reporter.progress("training the ranker", len(networks), MEMBERS)
-    return Ranker(scaling, np.array(networks), Trees.of(trees))
+    return Ranker(embedding, scaling, np.array(networks), Trees.of(trees))

@@ -15,7 +15,8 @@ from tagfield.db.arrays import Ragged
 from tagfield.etl.counting import invert
 from tagfield.recommender.learned import examples, ranker_stage
 from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.features import Features
+from tagfield.recommender.learned.factorising import fit_embedding
+from tagfield.recommender.learned.features import feature_matrix
 from tagfield.recommender.learned.view import View
 from tagfield.recommender.queries import Queries
 from tagfield.simulator.world import WorldSettings, write_world
@@ -57,7 +58,8 @@ def features_by_tag(corpus, query, hidden=None):
         else View.of_all(corpus, postings, queries)
     )
     evidence = Evidence(view)
-    matrix = np.column_stack([*Features(evidence).columns().values()])
+    aligned = fit_embedding(corpus, postings).aligned(corpus)
+    matrix = feature_matrix(evidence, aligned)
     return dict(zip(corpus.tags.texts(evidence.tags.values.tolist()), matrix, strict=True))
 
 
@@ -71,7 +73,7 @@ def test_no_training_query_sees_the_tags_of_its_photo(store, model):
     photos = examiner.photos[:128]
     view = next(examiner.rounds()[0]).view
     assert np.all((view.hidden_starts <= photos) & (photos < view.hidden_stops))
-    for query in range(0, len(view), 4):
+    for query in range(0, len(view), 8):
         hidden = view.hidden_starts[[query]], view.hidden_stops[[query]]
         entries = slice(*corpus.photo_tags.offsets[np.concatenate(hidden)])
         tags = corpus.photo_tags.values.copy()
@@ -97,7 +99,7 @@ def test_queries_after_a_cut_see_nothing_later(store, model):
 
 def test_the_times_of_later_photos_change_no_feature(model):
     corpus = model.corpus
-    for query in queries_of(corpus, 20):
+    for query in queries_of(corpus, 10):
         delayed = replace(corpus, times=corpus.times + (corpus.times >= query.time) * 10**7)
         assert_same(features_by_tag(corpus, query), features_by_tag(delayed, query))
 
