@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from tagfield.config.crawl import DATES
 from tagfield.config.wording import counted, duration, utc
 
-DATES = ("since", "until", "pools_since")
 LISTS = {
     "contacts": "contact list",
     "photos": "photo list",
