@@ -1,6 +1,7 @@
 """A snapshot of the store as arrays, and parts of it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,10 @@ class Corpus:
     def photo_count(self) -> int:
         """The number of photos, less those met only in a pool."""
         return int(self.user_photos[-1])
+
+    @cached_property
+    def users_with_photos(self) -> Array:
+        return np.flatnonzero(np.diff(self.user_photos))
 
     def filtered(self, settings: TagSettings) -> "Corpus":
         """Without the tags and photos that fall below the settings' minimums."""

@@ -118,7 +118,7 @@ class Evidence:
         both = self.both = Matched(self.corpus, view.having_both(self.leads, BOTH), self.given)
         self.sources["both"] = Source(both, 0.5 * shares(both.rows, view.votes(both.rows), doubt=2))
 
-        active = np.flatnonzero(np.diff(self.corpus.user_photos))
+        active = self.corpus.users_with_photos
         active = active[:: len(active) // CROWD + 1]
         users = Ragged(np.arange(len(view) + 1) * len(active), np.tile(active, len(view)))
         users = kept(users, users.values != spread(users, view.queries.users))
