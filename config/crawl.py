@@ -5,12 +5,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
+from tagfield.config import CRAWL_DATES
 from tagfield.config.settings import Moment, Settings, Texts
 
 FLICKR_URL = "https://api.flickr.com/services/rest/"
 FLICKR_CALLS_PER_HOUR = 3600
 POOL_PHOTOS = 500
-DATES = ("since", "until", "pools_since")
 LARGEST = 10**12
 CALENDAR = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, in Unix seconds
 
@@ -69,7 +69,7 @@ class CrawlSettings(Settings):
             raise ValueError("give an id such as 12345678@N00, a screen name or a profile URL")
         return tuple(dict.fromkeys(seed.strip() for seed in seeds))
 
-    @field_validator(*DATES)
+    @field_validator(*CRAWL_DATES)
     @classmethod
     def _is_a_date(cls, moment: int | None) -> int | None:
         if moment is not None and moment not in CALENDAR:

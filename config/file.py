@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from tagfield.config.crawl import DATES
+from tagfield.config import CRAWL_DATES
 from tagfield.config.errors import SettingsError
 
 Config = dict[str, dict[str, Any]]
@@ -36,7 +36,7 @@ def read_config(path: Path) -> Config:
 
 def _settings(table: dict[str, Any]) -> dict[str, Any]:
     settings = {key.replace("-", "_"): value for key, value in table.items()}
-    for name in DATES:
+    for name in CRAWL_DATES:
         # TOML takes 2010 or 20100131 for a number, which would pass for a second of 1970.
         if re.fullmatch(r"(19|20)\d\d(\d{4})?", text := str(settings.get(name))):
             settings[name] = text

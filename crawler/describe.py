@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from tagfield.config.crawl import DATES
+from tagfield.config import CRAWL_DATES
 from tagfield.config.wording import counted, duration, utc
 
 LISTS = {
@@ -35,7 +35,7 @@ def _as_flags(scope: dict[str, Any]) -> str:
             continue
         for part in value if isinstance(value, list) else [value]:
             flags.append(
-                flag if part is True else f"{flag} {_moment(part) if name in DATES else part}"
+                flag if part is True else f"{flag} {_moment(part) if name in CRAWL_DATES else part}"
             )
     return " ".join(flags)
 

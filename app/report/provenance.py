@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from tagfield.config import VERSION
-from tagfield.crawler.describe import DATES
+from tagfield.config import CRAWL_DATES, VERSION
 from tagfield.db.crawl_state import crawl_state, seeds
 from tagfield.db.provenance import past_imports
 from tagfield.db.stages import last_build_settings
@@ -30,7 +29,7 @@ def _facts(source: Source, title: str, settings: Json) -> Facts:
     def text(name: str, value: Any) -> str:
         if name in PERSONAL and source.settings.pseudonymous:
             return f"{len(value):,}, not shown"
-        return moment(value) if name in (*DATES, "cut") else _text(value)
+        return moment(value) if name in (*CRAWL_DATES, "cut") else _text(value)
 
     given = {name: value for name, value in settings.items() if value not in (None, [])}
     return Facts(title, {name.replace("_", " "): text(name, given[name]) for name in given})
@@ -55,7 +54,9 @@ def _collection(source: Source) -> Iterator[Block]:
         for number, past in list(enumerate(imports, 1))[-MOST_ITEMS:]:
             parts = [] if source.settings.pseudonymous else [past["file"]]
             parts.append(f"{past['rows']:,} rows on {day(past['imported'])}")
-            parts += [f"{name} {day(past[name])}" for name in DATES if past.get(name) is not None]
+            parts += [
+                f"{name} {day(past[name])}" for name in CRAWL_DATES if past.get(name) is not None
+            ]
             if past["sample"] < 1:
                 parts.append(f"sample {past['sample']:g}, seed {past['random_seed']}")
             facts[f"{number}. {past['format']}"] = ", ".join(parts)

@@ -269,8 +269,8 @@ def test_a_real_crawl_pauses_yet_keeps_to_its_calls(tmp_path, db, monkeypatch):
     with Simulator(small_world(tmp_path / "world.db")) as simulator:
         config = crawl_table(simulator, max_calls=25, calls_per_hour=36_000)
         config += '[schedule]\nrefresh = "1d"\nevaluate = "1d"\nturn = "2s"\n'
-        config += '[evaluate]\nmethod = "no-such-method"'
+        config += '[evaluate]\nsplit = "no-such-split"'
         crawl, evaluate, refresh = run_until(db.path, config, "refresh: started")
     assert (crawl["outcome"], crawl["pauses"], crawl["calls"]) == ("done", 1, 25)
-    assert evaluate["outcome"] == "failed" and "no-such-method" in evaluate["error"]
+    assert evaluate["outcome"] == "failed" and "no-such-split" in evaluate["error"]
     assert refresh["outcome"] == "stopped"
