@@ -8,7 +8,7 @@ A query's `view` of the corpus yields `evidence`, and from that come candidates 
 import numpy as np
 
 from tagfield.config.reporter import Reporter
-from tagfield.db.arrays import Ragged, load_arrays
+from tagfield.db.arrays import load_arrays
 from tagfield.db.database import Database
 from tagfield.db.stages import StageOutput, StageRecord
 from tagfield.recommender.batch import Batch
@@ -17,12 +17,12 @@ from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.explaining import learned_reasons
 from tagfield.recommender.learned.features import feature_matrix
 from tagfield.recommender.learned.ranker import Ranker
-from tagfield.recommender.learned.rows import Weighted, peaks, side_by_side, spread
+from tagfield.recommender.learned.rows import Weighted, kept, peaks, repeated, side_by_side, spread
 from tagfield.recommender.learned.view import View
 from tagfield.recommender.model import Model
 from tagfield.recommender.rankings import Rankings, ranked
 
-__all__ = ["Ranker", "learned_reasons", "load_ranker", "rank_learned", "ranker_stage"]
+__all__ = ["Ranker", "learned_reasons", "listed", "load_ranker", "rank_learned", "ranker_stage"]
 
 
 def load_ranker(records: dict[str, StageRecord]) -> Ranker | None:
@@ -47,20 +47,34 @@ def ranker_stage(
 
 
 def rank_learned(batch: Batch, limit: int) -> Rankings:
-    """The candidates, then the rest of the mixture, then the commonest tags, which score 0."""
-    model, given = batch.model, batch.queries.given
+    model = batch.model
     evidence = Evidence(View.of_all(model.corpus, model.index.postings, batch.queries))
     if (ranker := model.ranker) is None:
-        parts = [evidence.mixed]
-    else:
-        aligned = model.once("embedding", lambda: ranker.embedding.aligned(model.corpus))
-        candidates = evidence.tags, ranker.scores(feature_matrix(evidence, aligned))
-        parts = [candidates, _below(candidates, evidence.mixed)]
-    tag_count = len(model.corpus.tags)
-    commonest = np.arange(min(limit + given.lengths.max(), tag_count))
-    filler = Ragged(np.arange(len(given) + 1) * len(commonest), np.tile(commonest, len(given)))
-    entries, scores = side_by_side([*parts, (filler, np.zeros(len(filler.values)))])
-    return ranked(entries, scores, given, tag_count, limit, rule=KEEP_FIRST)
+        return listed(model, evidence, evidence.mixed, limit)
+    aligned = model.once("embedding", lambda: ranker.embedding.aligned(model.corpus))
+    candidates = evidence.tags, ranker.scores(feature_matrix(evidence, aligned))
+    scored = side_by_side([candidates, _below(candidates, evidence.mixed)])
+    return listed(model, evidence, scored, limit)
+
+
+def listed(model: Model, evidence: Evidence, scored: Weighted, limit: int) -> Rankings:
+    """The scored tags, then the commonest, which score 0.
+
+    A blank query gets tags by their share of the users instead. The ranker would have only the
+    latest uploads to go by, and they are a worse guide.
+    """
+    corpus, given, (tags, scores) = model.corpus, evidence.view.queries.given, scored
+    length = min(limit + given.lengths.max(), len(corpus.tags))
+    is_informed = ~spread(tags, evidence.is_blank)
+    parts = [(kept(tags, is_informed), scores[is_informed])]
+    if evidence.is_blank.any():
+        by_users = model.once("tags by users", lambda: np.argsort(-corpus.tag_users, kind="stable"))
+        usual = repeated(by_users[:length], len(given))
+        usual = kept(usual, spread(usual, evidence.is_blank))
+        parts.append((usual, corpus.tag_users[usual.values] / (len(corpus.users) + 1)))
+    filler = repeated(np.arange(length), len(given))
+    entries, points = side_by_side([*parts, (filler, np.zeros(len(filler.values)))])
+    return ranked(entries, points, given, len(corpus.tags), limit, rule=KEEP_FIRST)
 
 
 def _below(first: Weighted, rest: Weighted) -> Weighted:

@@ -16,6 +16,7 @@ from tagfield.recommender.learned.rows import (
     keys,
     places,
     regrouped,
+    repeated,
     shares,
     side_by_side,
     softmax,
@@ -66,6 +67,9 @@ class Evidence:
         self._read_social()
         self._read_words()
         self._choose_candidates()
+        # Whether nothing is known of a query. The crowd is there for every one.
+        found = [s.photos.rows.lengths for name, s in self.sources.items() if name != "crowd"]
+        self.is_blank = ~np.any(found, axis=0)
 
     def rate(self, runs: Array) -> Array:
         return np.asarray((runs + 1) / (self.corpus.photo_count + 1))
@@ -119,8 +123,7 @@ class Evidence:
         self.sources["both"] = Source(both, 0.5 * shares(both.rows, view.votes(both.rows), doubt=2))
 
         active = self.corpus.users_with_photos
-        active = active[:: len(active) // CROWD + 1]
-        users = Ragged(np.arange(len(view) + 1) * len(active), np.tile(active, len(view)))
+        users = repeated(active[:: len(active) // CROWD + 1], len(view))
         users = kept(users, users.values != spread(users, view.queries.users))
         self.sources["crowd"] = self._newest(users, 1, weight=0.03)
 

@@ -32,6 +32,8 @@ def learned_reasons(batch: Batch, query: int, tags: list[int]) -> list[list[Reas
     index, asked, one = batch.model.index, batch.queries, np.array([query])
     alone = Queries(asked.users[one], asked.given.take(one), asked.times[one], [asked.texts[query]])
     evidence = Evidence(View.of_all(index.corpus, index.postings, alone))
+    if evidence.is_blank[0]:
+        return [[POPULAR] for _ in tags]
     row = ragged([tags])
 
     weights = {source: np.zeros(len(tags)) for source in PHRASES}

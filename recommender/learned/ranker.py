@@ -1,4 +1,4 @@
-"""The trained ranker. It holds no numbers of tags or users, so it suits any index of its store."""
+"""The trained ranker. It knows tags and users by name, so it suits any index of its store."""
 
 from dataclasses import dataclass
 

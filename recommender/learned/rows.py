@@ -17,6 +17,10 @@ def ragged(lists: Sequence[Sequence[int]]) -> Ragged:
     return Ragged.of_lengths(np.array([*map(len, lists)], np.int64), values)
 
 
+def repeated(values: Array, row_count: int) -> Ragged:
+    return Ragged(np.arange(row_count + 1) * len(values), np.tile(values, row_count))
+
+
 def pair(rows: Ragged) -> tuple[Array, Array]:
     return rows.offsets, rows.values
 

@@ -139,6 +139,17 @@ def test_any_query_is_filled_up_to_the_vocabulary(store, model, given, time):
         assert store.recommend(tags, k=7, **asked) == answer[:7]
 
 
+def test_a_blank_query_gets_the_tags_with_most_users(store, model):
+    users = store.table("tags").set_index("tag")["users"]
+    informed = next(queries_of(model.corpus, 1))
+    blank, other, unheard = store.recommend_many(
+        [{}, informed, {"user": "nobody", "tags": ["zzqqxx"]}], k=30, explain=True
+    )
+    assert [users[s.tag] for s in blank] == users.nlargest(30).tolist()
+    assert {r.text for s in blank for r in s.reasons} == {"one of the commonest tags"}
+    assert blank == unheard != other
+
+
 def test_every_tag_has_a_reason_and_sources_are_the_users_own(store, model):
     corpus, contexts = model.corpus, set()
     queries = list(queries_of(corpus, 12))

@@ -1,7 +1,5 @@
 """How alike a batch's tags, photos and users are, by the embedding."""
 
-from functools import cached_property
-
 import numpy as np
 
 from tagfield.db.arrays import Array, Ragged
@@ -24,6 +22,7 @@ class Likeness:
         # The directions of the rarest given tag, and of the next rarest.
         leads = evidence.leads
         self.leads = [self.topics.direction(leads, places(leads) == lead) for lead in (0, 1)]
+        self.to_other_lead = self._to_other_lead()
 
     def of_photos(self, photos: Photos, *directions: Array) -> list[Array]:
         """For each direction, its cosine with each photo."""
@@ -36,8 +35,7 @@ class Likeness:
             for direction in directions
         ]
 
-    @cached_property
-    def to_other_lead(self) -> Array:
+    def _to_other_lead(self) -> Array:
         """For others' photos with one of the two rarest given tags, the cosine with the other."""
         sample = self.evidence.others_sample
         first, second = self.of_photos(self.evidence.others, *self.leads)
