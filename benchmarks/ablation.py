@@ -11,50 +11,64 @@ from worlds import REAL_SETS
 from tagfield.config.evaluate import METRICS
 from tagfield.config.recommend import Query
 from tagfield.config.reporter import SILENT
-from tagfield.recommender.learned import examples, training
+from tagfield.recommender.learned import examples, listed, training
 from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.features import FAMILIES, feature_columns
+from tagfield.recommender.learned.rows import ragged
 from tagfield.recommender.learned.view import View
+from tagfield.recommender.model import Model
 from tagfield.recommender.queries import Queries
-from tagfield.recommender.rankings import ranked
 
 MOST_QUERIES = 3000  # of a validation split
+SEEDS = 3  # one alone moves MAP by as much as most families do
 LEFT_OUT = {family: {family} for family in FAMILIES if family != "title"} | {
     "personal and recency": {"personal", "recency"},
     "topic, taste and company": {"topic", "taste", "company"},
 }
+NO_SOCIAL_DATA = "contacts and groups, as sources too"
+
+
+def scorer(db, index, trial):
+    """A function that gives the MAP without some families, or None if those have no data."""
+    examiner, corpus = examples.Examiner(db, index, 0), index.corpus
+    table, embedding = training.tabulate(examiner, SILENT), examiner.embedding
+    asked = [Query(tags=q.given, user=q.user, time=q.time) for q in trial.split.queries]
+    evidence = Evidence(View.of_all(corpus, index.postings, Queries.of(corpus, asked)))
+    columns = feature_columns(evidence, embedding.aligned(corpus))
+    families = [column.split(".")[0] for column in columns]
+    candidates = np.array([*columns.values()], np.float32).T
+
+    def score_once(features, seed):
+        ranker = training.fit(replace(table, features=features), embedding, seed, SILENT)
+        scores = evidence.tags, ranker.scores(candidates)
+        lists = listed(Model(index), evidence, scores, trial.split.settings["depth"])
+        return scored(trial, lists.tags)[:, METRICS.index("map")].mean()
+
+    def score(left_out=(), first_seed=0):
+        is_out = np.isin(families, [*left_out])
+        if left_out and not table.features[:, is_out].any():
+            return None
+        features = table.features * ~is_out  # a column of zeros is one that cannot be used
+        return np.mean([score_once(features, first_seed + step) for step in range(SEEDS)])
+
+    return score
 
 
 def ablate(name, protocol):
-    """MAP with every family, and without each. A column of zeros is one that cannot be used."""
     data = Data.named(name)
     outer = data.training(data.split(protocol, 0))
     split = outer.split(protocol, 0)
     part = outer.training(split)
     index, queries = part.model.index, split.queries[:: len(split.queries) // MOST_QUERIES + 1]
     trial = part.trial(replace(split, queries=queries))
-    examiner = examples.Examiner(part.db, index, 0)
-    table, embedding = training.tabulate(examiner, SILENT), examiner.embedding
+    score = scorer(part.db, index, trial)
+    maps = {"nothing": score(), "nothing, other seeds": score(first_seed=SEEDS)}
+    maps |= {label: score(left_out) for label, left_out in LEFT_OUT.items()}
 
-    asked = [Query(tags=query.given, user=query.user, time=query.time) for query in queries]
-    evidence = Evidence(View.of_all(index.corpus, index.postings, Queries.of(index.corpus, asked)))
-    columns = feature_columns(evidence, embedding.aligned(index.corpus))
-    families = [column.split(".")[0] for column in columns]
-    candidates = np.array([*columns.values()], np.float32).T
-
-    def score(features, seed=0):
-        ranker = training.fit(replace(table, features=features), embedding, seed, SILENT)
-        points, tag_count = ranker.scores(candidates), len(index.corpus.tags)
-        lists = ranked(evidence.tags, points, evidence.given, tag_count, split.settings["depth"])
-        return scored(trial, lists.tags)[:, METRICS.index("map")].mean()
-
-    maps = {"nothing": score(table.features)}
-    maps["nothing, another seed"] = score(table.features, seed=1)
-    for label, left_out in LEFT_OUT.items():
-        is_out = np.isin(families, [*left_out])
-        has_data = table.features[:, is_out].any()
-        maps[label] = score(table.features * ~is_out) if has_data else None
-    return maps
+    # Without their features, contacts and groups still propose candidates and move the mixture.
+    nobody = ragged([[]] * len(index.corpus.users))
+    alone = replace(index, corpus=replace(index.corpus, contacts=nobody, memberships=nobody))
+    return maps | {NO_SOCIAL_DATA: maps["contacts"] and scorer(part.db, alone, trial)()}
 
 
 def main():
@@ -67,7 +81,7 @@ def main():
     maps = {name: ablate(name, options.protocol) for name in options.sets}
 
     rows = [{"left out": "nothing (MAP)"} | {name: m["nothing"] for name, m in maps.items()}]
-    for label in ("nothing, another seed", *LEFT_OUT):
+    for label in ("nothing, other seeds", *LEFT_OUT, NO_SOCIAL_DATA):
         ratios = {name: m[label] / m["nothing"] for name, m in maps.items() if m[label]}
         if real := [ratio for name, ratio in ratios.items() if name != SIMULATED]:
             ratios["real sets"] = geometric_mean(real)

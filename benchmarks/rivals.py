@@ -88,18 +88,18 @@ def run_set(name, seeds):
     return runs
 
 
-def resampled(runs, name):
-    """MAP by resample and seed. Whole users are drawn, the same for every method; row 0 is all."""
+def resampled(runs, name, metric=MAP):
+    """Means by resample and seed. Whole users are drawn, alike for each method; row 0 is all."""
     users = np.unique(np.concatenate([run.users for run in runs]))
     evenly = np.full(len(users), 1 / len(users))
     draws = np.random.default_rng(len(users)).multinomial(len(users), evenly, RESAMPLES)
     draws[0] = 1
-    maps = []
+    means = []
     for run in runs:
         places = users.searchsorted(run.users)
-        totals = np.bincount(places, run.scores[name][:, MAP], len(users))
-        maps.append(draws @ totals / (draws @ np.bincount(places, minlength=len(users))))
-    return np.column_stack(maps)
+        totals = np.bincount(places, run.scores[name][:, metric], len(users))
+        means.append(draws @ totals / (draws @ np.bincount(places, minlength=len(users))))
+    return np.column_stack(means)
 
 
 def gain(runs, name="learned"):
@@ -108,9 +108,9 @@ def gain(runs, name="learned"):
     return geometric_mean(resampled(runs, name) / better, axis=1)
 
 
-def with_interval(numbers):
+def with_interval(numbers, form=".3f"):
     low, high = np.quantile(numbers[1:], [0.025, 0.975])
-    return f"{numbers[0]:.3f} ({low:.3f} to {high:.3f})"
+    return f"{numbers[0]:{form}} ({low:{form}} to {high:{form}})"
 
 
 def comparison(by_set):
@@ -128,18 +128,21 @@ def comparison(by_set):
 def closest_rival(runs):
     """Over every other method, seed and three metrics: how often `learned` loses, and by what."""
     metrics = [METRICS.index(metric) for metric in ("map", "mrr", "p@5")]
-    margins, defeats = {}, 0
+    margins, defeats = {}, []
     for seed, run in enumerate(runs):
         for name in run.scores.keys() - set(VARIANTS):
             differences = (run.scores["learned"] - run.scores[name])[:, metrics]
             means = differences.mean(axis=0)
-            defeats += int(np.sum((means < 0) & (paired_p_values(differences) < 0.05)))
+            for metric in np.compress((means < 0) & (paired_p_values(differences) < 0.05), metrics):
+                lead = resampled([run], "learned", metric) - resampled([run], name, metric)
+                interval = with_interval(lead[:, 0], "+.4f")
+                defeats.append(f"{METRICS[metric].upper()} to {name}, seed {seed}: {interval}")
             margins[name, METRICS[metrics[means.argmin()]], seed] = means.min()
     name, metric, seed = min(sorted(margins), key=margins.get)
     return {
         "least lead": f"{margins[name, metric, seed]:+.3f} {metric.upper()}",
         "over": name,
-        "significant defeats": defeats,
+        "significant defeats": "; ".join(sorted(defeats)) or "none",
     }
 
 
