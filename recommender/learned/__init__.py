@@ -49,7 +49,7 @@ def ranker_stage(
 def rank_learned(batch: Batch, limit: int) -> Rankings:
     model = batch.model
     evidence = Evidence(View.of_all(model.corpus, model.index.postings, batch.queries))
-    if (ranker := model.ranker) is None:
+    if (ranker := model.ranker) is None or evidence.is_blank.all():
         return listed(model, evidence, evidence.mixed, limit)
     aligned = model.once("embedding", lambda: ranker.embedding.aligned(model.corpus))
     candidates = evidence.tags, ranker.scores(feature_matrix(evidence, aligned))
