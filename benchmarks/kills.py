@@ -13,16 +13,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from measure import print_table
 
 from tagfield.crawler.dispatch import IN_FLIGHT
+from tagfield.db.crawl_state import crawl_state
 from tagfield.db.database import Database
 from tagfield.simulator.server import Simulator
 from tagfield.simulator.world import WorldSettings, write_world
 
 KILLS_A_CRAWL = 5
+LATENCY = 0.03  # so that a kill finds as many calls in flight as there can be
 CHANGES = (
     "UPDATE photos SET tags = 'edited' WHERE id % 13 = 0",
     "DELETE FROM photos WHERE id % 97 = 0",
@@ -58,6 +61,24 @@ def answered(flickr):
     return sum(1 for call in flickr.calls.copy() if call.owner and not call.fault)
 
 
+def steady_calls(store, flickr):
+    """The answered calls for users who are not gone, counted by page.
+
+    The others vary from run to run without any kill. A gone user's lists race the reply that says
+    so, a pool is read twice if it shows a deletion before the owner's list does, and faults bring
+    probes.
+    """
+    with Database(store) as db:
+        present = {user for (user,) in db.execute("SELECT user_id FROM users WHERE NOT gone")}
+    calls = (call for call in flickr.calls if call.owner in present and not call.fault)
+    return Counter((call.method, call.owner, call.page) for call in calls)
+
+
+def has_ended_its_round(store):
+    with Database(store) as db:
+        return crawl_state(db).get("refresh") == {}
+
+
 def start(store, flickr, flags):
     command = [sys.executable, "-P", "-m", "tagfield", "crawl", store, *flags]
     command += ["--api-url", flickr.url, "--calls-per-hour", "1e9"]
@@ -71,10 +92,12 @@ def crawl_through_kills(store, flickr, flags, marks, how, rng):
         process = start(store, flickr, flags)
         while answered(flickr) < mark and process.poll() is None:
             time.sleep(0.001)
-        time.sleep(rng.uniform(0, 0.005 if mark else 0.8))
+        time.sleep(rng.uniform(0, LATENCY if mark else 0.8))
         kills += process.poll() is None
         process.send_signal(how)
         process.wait()
+        if "--refresh" in flags and has_ended_its_round(store):
+            return kills  # one more run would begin a new round
     if start(store, flickr, flags).wait():
         raise SystemExit(f"the last run on {store.name} failed")
     return kills
@@ -83,13 +106,14 @@ def crawl_through_kills(store, flickr, flags, marks, how, rng):
 def main(options, folder):
     os.environ.update(FLICKR_API_KEY="key", FLICKR_API_SECRET="secret", XDG_STATE_HOME=str(folder))
     before, after = make_worlds(folder, options.users)
+    unbroken = folder / "unbroken.db"
     jobs = {"crawl": before, "full refresh": after}
-    flags, expected, fewest = {"full refresh": ["--refresh", "--full"]}, {}, {}
+    flags, expected, needed = {"full refresh": ["--refresh", "--full"]}, {}, {}
     for job, world in jobs.items():
         with Simulator(world) as flickr:
             flags.setdefault(job, ["--seed", flickr.suggested_seed()])
-            crawl_through_kills(folder / "unbroken.db", flickr, flags[job], [], None, None)
-            expected[job], fewest[job] = contents(folder / "unbroken.db"), answered(flickr)
+            crawl_through_kills(unbroken, flickr, flags[job], [], None, None)
+            expected[job], needed[job] = contents(unbroken), steady_calls(unbroken, flickr)
 
     rng, how = random.Random(options.random_seed), signal.Signals[f"SIG{options.signal}"]
     columns = ("runs", "kills", "same data", "calls repeated")
@@ -98,15 +122,14 @@ def main(options, folder):
     while left > 0:
         store, share = folder / f"killed-{left}.db", min(KILLS_A_CRAWL, -(-left // 2))
         for job, world in jobs.items():
-            # A refresh that is killed after its last call has ended, and would begin a new round.
-            last = fewest[job] - 2 * IN_FLIGHT
+            last = needed[job].total()
             marks = sorted(
                 max(0, rng.randrange(-last // 10, last)) for _ in range(min(share, left))
             )
             faults = {"fault_rate": options.fault_rate, "random_seed": rng.randrange(2**32)}
-            with Simulator(world, **faults) as flickr:
+            with Simulator(world, latency=LATENCY, **faults) as flickr:
                 kills = crawl_through_kills(store, flickr, flags[job], marks, how, rng)
-                repeated = answered(flickr) - fewest[job]
+                repeated = (steady_calls(store, flickr) - needed[job]).total()
             is_same = contents(store) == expected[job]
             is_sound &= is_same and repeated <= IN_FLIGHT * kills
             left -= kills
