@@ -27,18 +27,23 @@ class KeptSettings(SeedSettings, InfluenceSettings, TagSettings):
     """The settings that a store remembers from one build to the next."""
 
 
+class CountingSettings(Settings):
+    """What one run of `build` or `spark` is told, and no store remembers."""
+
+    stop_list: Path | None = Field(None, description="A file of tags to leave out, one a line.")
+    master: str = Field("local[*]", title="URL", description="Spark's master.")
+
+
 class RunSettings(Settings):
     only: Annotated[tuple[StageName, ...], BeforeValidator(listed)] = Field(
         (), description="Run this stage, and what it needs."
     )
     engine: Literal["local", "spark"] = Field("local", description="What cleans and counts tags.")
-    master: str = Field("local[*]", title="URL", description="Spark's master.")
     force: bool = Field(False, description="Run stages even if their inputs have not changed.")
     reset: bool = Field(
         False, description="Start from the defaults, not the last build's settings."
     )
-    stop_list: Path | None = Field(None, description="A file of tags to leave out, one a line.")
 
 
-class BuildSettings(KeptSettings, RunSettings):
+class BuildSettings(KeptSettings, CountingSettings, RunSettings):
     pass

@@ -1,17 +1,15 @@
 """The settings of `spark`."""
 
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from tagfield.config.build import TagSettings
+from tagfield.config.build import CountingSettings, TagSettings
 from tagfield.config.files import ImportSettings, TagSeparator
 from tagfield.config.settings import Texts
 
 
-class SparkSettings(TagSettings):
-    stop_list: Path | None = Field(None, description="A file of tags to leave out, one a line.")
+class SparkSettings(CountingSettings, TagSettings):
     format: Literal["parquet", "yfcc100m"] = Field("parquet", description="What the inputs are.")
     column: Texts = Field(
         (), title="FIELD=HEADER", description="Read a field from the column with this header."
@@ -19,7 +17,6 @@ class SparkSettings(TagSettings):
     tag_separator: TagSeparator | None = Field(
         None, description="What stands between tags.  [default: decided once an input]"
     )
-    master: str = Field("local[*]", title="URL", description="Spark's master.")
     conf: Texts = Field((), title="KEY=VALUE", description="A Spark property.")
     partitions: int | None = Field(
         None,
