@@ -54,34 +54,41 @@ def scorer(db, index, trial):
     return score
 
 
-def ablate(name, protocol):
+def ablate(name, protocol, given, labels):
     data = Data.named(name)
     outer = data.training(data.split(protocol, 0))
-    split = outer.split(protocol, 0)
+    changes = {} if given is None else {"given": given, "test_tags": given + 2}
+    split = outer.split(protocol, 0, **changes)
     part = outer.training(split)
     index, queries = part.model.index, split.queries[:: len(split.queries) // MOST_QUERIES + 1]
     trial = part.trial(replace(split, queries=queries))
     score = scorer(part.db, index, trial)
     maps = {"nothing": score(), "nothing, other seeds": score(first_seed=SEEDS)}
-    maps |= {label: score(left_out) for label, left_out in LEFT_OUT.items()}
+    maps |= {label: score(LEFT_OUT[label]) for label in labels if label in LEFT_OUT}
+    if NO_SOCIAL_DATA not in labels:
+        return maps
 
     # Without their features, contacts and groups still propose candidates and move the mixture.
+    has_contacts = len(index.corpus.contacts.values) > 0
     nobody = ragged([[]] * len(index.corpus.users))
     alone = replace(index, corpus=replace(index.corpus, contacts=nobody, memberships=nobody))
-    return maps | {NO_SOCIAL_DATA: maps["contacts"] and scorer(part.db, alone, trial)()}
+    return maps | {NO_SOCIAL_DATA: scorer(part.db, alone, trial)() if has_contacts else None}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", default=[*REAL_SETS, SIMULATED])
     parser.add_argument("--protocol", default="latest")
+    parser.add_argument("--given", type=int, help="tags a query, if not the protocol's number")
+    labels = [*LEFT_OUT, NO_SOCIAL_DATA]
+    parser.add_argument("--left-out", nargs="+", choices=labels, default=labels)
     parser.add_argument("--queries", type=int, default=8000, help="training queries")
     options = parser.parse_args()
     examples.MOST_QUERIES = options.queries
-    maps = {name: ablate(name, options.protocol) for name in options.sets}
+    maps = {n: ablate(n, options.protocol, options.given, options.left_out) for n in options.sets}
 
     rows = [{"left out": "nothing (MAP)"} | {name: m["nothing"] for name, m in maps.items()}]
-    for label in ("nothing, other seeds", *LEFT_OUT, NO_SOCIAL_DATA):
+    for label in ("nothing, other seeds", *options.left_out):
         ratios = {name: m[label] / m["nothing"] for name, m in maps.items() if m[label]}
         if real := [ratio for name, ratio in ratios.items() if name != SIMULATED]:
             ratios["real sets"] = geometric_mean(real)

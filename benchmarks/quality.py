@@ -33,10 +33,10 @@ class Data:
         store.build(only=["cooccurrence", "influence"])
         return cls(store.db, load_model(store.db))
 
-    def split(self, protocol, seed):
+    def split(self, protocol, seed, **changes):
         corpus = self.model.corpus
-        rules = ProtocolSettings.of(protocol=protocol, random_seed=seed).resolved(corpus.dated)
-        return cut_split(self.db, corpus, rules)
+        rules = ProtocolSettings.of(protocol=protocol, random_seed=seed, **changes)
+        return cut_split(self.db, corpus, rules.resolved(corpus.dated))
 
     def training(self, split):
         """Splitting the result again gives a validation split."""
