@@ -62,7 +62,8 @@ def cooccurrence_output(index: Index, reporter: Reporter) -> StageOutput:
     def write_tables(db: Database) -> None:
         write_top_lists(db, index.top, tags.to_arrow(), tags.by_text, reporter)
 
-    return StageOutput(index, {"tags": len(tags), "pairs": len(index.top.tags)}, write_tables)
+    counted = int(np.count_nonzero(index.corpus.tag_photos))  # not those met only in pools
+    return StageOutput(index, {"tags": counted, "pairs": len(index.top.tags)}, write_tables)
 
 
 def write_top_lists(

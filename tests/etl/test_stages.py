@@ -133,3 +133,10 @@ def test_a_user_deleted_by_hand_is_named(db, user):
         for read in (tagfield.Store(db).influence, tagfield.Store(db).graph):
             with pytest.raises(tagfield.TagfieldError, match=f"rows refer to '{user}'"):
                 read()
+
+
+def test_tags_met_only_in_pools_are_not_reported_as_counted(db):
+    fill(db, [("1", "ann", 1, "sea sand")])
+    fill(db, [("2", "bo", 2, "sea gull pier")], pools=[("coast", "2", 2)], source="pool")
+    lines = tagfield.Store(db).build(only="cooccurrence")
+    assert "2 tags" in lines["tags"] and lines["cooccurrence"].startswith("2 tags, 2 pairs")
