@@ -61,16 +61,17 @@ def answered(flickr):
     return sum(1 for call in flickr.calls.copy() if call.owner and not call.fault)
 
 
-def steady_calls(store, flickr):
-    """The answered calls for users who are not gone, counted by page.
+def steady_calls(store, flickr, flags):
+    """The answered calls, counted by page, less those that vary from run to run without any kill.
 
-    The others vary from run to run without any kill. A gone user's lists race the reply that says
-    so, a pool is read twice if it shows a deletion before the owner's list does, and faults bring
-    probes.
+    A gone user's lists race the reply that says so, and faults bring probes. A refresh reads a
+    pool twice if it shows a deletion before the owner's list does.
     """
     with Database(store) as db:
-        present = {user for (user,) in db.execute("SELECT user_id FROM users WHERE NOT gone")}
-    calls = (call for call in flickr.calls if call.owner in present and not call.fault)
+        owners = {user for (user,) in db.execute("SELECT user_id FROM users WHERE NOT gone")}
+        if "--refresh" not in flags:
+            owners |= {group for (group,) in db.execute("SELECT group_id FROM groups")}
+    calls = (call for call in flickr.calls if call.owner in owners and not call.fault)
     return Counter((call.method, call.owner, call.page) for call in calls)
 
 
@@ -113,7 +114,8 @@ def main(options, folder):
         with Simulator(world) as flickr:
             flags.setdefault(job, ["--seed", flickr.suggested_seed()])
             crawl_through_kills(unbroken, flickr, flags[job], [], None, None)
-            expected[job], needed[job] = contents(unbroken), steady_calls(unbroken, flickr)
+            expected[job] = contents(unbroken)
+            needed[job] = steady_calls(unbroken, flickr, flags[job])
 
     rng, how = random.Random(options.random_seed), signal.Signals[f"SIG{options.signal}"]
     columns = ("runs", "kills", "same data", "calls repeated")
@@ -129,7 +131,7 @@ def main(options, folder):
             faults = {"fault_rate": options.fault_rate, "random_seed": rng.randrange(2**32)}
             with Simulator(world, latency=LATENCY, **faults) as flickr:
                 kills = crawl_through_kills(store, flickr, flags[job], marks, how, rng)
-                repeated = (steady_calls(store, flickr) - needed[job]).total()
+                repeated = (steady_calls(store, flickr, flags[job]) - needed[job]).total()
             is_same = contents(store) == expected[job]
             is_sound &= is_same and repeated <= IN_FLIGHT * kills
             left -= kills
