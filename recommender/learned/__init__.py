@@ -63,15 +63,16 @@ def listed(model: Model, evidence: Evidence, scored: Weighted, limit: int) -> Ra
     A blank query gets tags by their share of the users instead. The ranker would have only the
     latest uploads to go by, and they are a worse guide.
     """
-    corpus, given, (tags, scores) = model.corpus, evidence.view.queries.given, scored
+    corpus, given, parts = model.corpus, evidence.view.queries.given, [scored]
     length = min(limit + given.lengths.max(), len(corpus.tags))
-    is_informed = ~spread(tags, evidence.is_blank)
-    parts = [(kept(tags, is_informed), scores[is_informed])]
     if evidence.is_blank.any():
+        tags, scores = scored
+        is_informed = ~spread(tags, evidence.is_blank)
         by_users = model.once("tags by users", lambda: np.argsort(-corpus.tag_users, kind="stable"))
         usual = repeated(by_users[:length], len(given))
         usual = kept(usual, spread(usual, evidence.is_blank))
-        parts.append((usual, corpus.tag_users[usual.values] / (len(corpus.users) + 1)))
+        shares = corpus.tag_users[usual.values] / (len(corpus.users) + 1)
+        parts = [(kept(tags, is_informed), scores[is_informed]), (usual, shares)]
     filler = repeated(np.arange(length), len(given))
     entries, points = side_by_side([*parts, (filler, np.zeros(len(filler.values)))])
     return ranked(entries, points, given, len(corpus.tags), limit, rule=KEEP_FIRST)
