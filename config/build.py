@@ -28,7 +28,7 @@ class KeptSettings(SeedSettings, InfluenceSettings, TagSettings):
 
 
 class CountingSettings(Settings):
-    """What one run of `build` or `spark` is told, and no store remembers."""
+    """Shared by `build` and `spark`. A store remembers a stop list's tags, but not its path."""
 
     stop_list: Path | None = Field(None, description="A file of tags to leave out, one a line.")
     master: str = Field("local[*]", title="URL", description="Spark's master.")
