@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.15
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SOURCES := app config crawler db etl recommender simulator
@@ -33,9 +33,9 @@ bench: install .venv/extra-bench .venv/extra-serve
 bench-paper: install .venv/extra-bench .venv/extra-serve
 	$(BIN)/python benchmarks/run.py --paper-scale
 
-# Versions only, for every supported Python. Needs uv.
+# Versions only, for every platform. Needs uv.
 pins:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.15 --upgrade \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 clean:
