@@ -1,7 +1,7 @@
 PYTHON ?= python3.15
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-SOURCES := app config crawler db etl recommender simulator
+SOURCES := app config core crawler db etl evaluation recommender simulator
 
 # The editable install links each file under build/, so it is repeated when the file list changes.
 FILES := $(shell find $(SOURCES) -type f ! -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)

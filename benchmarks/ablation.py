@@ -10,16 +10,16 @@ from worlds import REAL_SETS
 
 from tagfield.config.evaluate import METRICS
 from tagfield.config.recommend import Query
-from tagfield.config.reporter import SILENT
+from tagfield.core.reporter import SILENT
 from tagfield.recommender.learned import examples, listed, training
 from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.features import FAMILIES, feature_columns
 from tagfield.recommender.learned.rows import ragged
 from tagfield.recommender.learned.view import View
-from tagfield.recommender.model import Model
 from tagfield.recommender.queries import Queries
+from tagfield.recommender.training_data import TrainingData
 
-MOST_QUERIES = 3000  # of a validation split
+MAX_QUERIES = 3000  # of a validation split
 SEEDS = 3  # one alone moves MAP by as much as most families do
 LEFT_OUT = {family: {family} for family in FAMILIES if family != "title"} | {
     "personal and recency": {"personal", "recency"},
@@ -28,11 +28,11 @@ LEFT_OUT = {family: {family} for family in FAMILIES if family != "title"} | {
 NO_SOCIAL_DATA = "contacts and groups, as sources too"
 
 
-def scorer(db, index, trial):
+def scorer(db, index, test_set):
     """A function that gives the MAP without some families, or None if those have no data."""
     examiner, corpus = examples.Examiner(db, index, 0), index.corpus
     table, embedding = training.tabulate(examiner, SILENT), examiner.embedding
-    asked = [Query(tags=q.given, user=q.user, time=q.time) for q in trial.split.queries]
+    asked = [Query(tags=q.given, user=q.user, time=q.time) for q in test_set.split.queries]
     evidence = Evidence(View.of_all(corpus, index.postings, Queries.of(corpus, asked)))
     columns = feature_columns(evidence, embedding.aligned(corpus))
     families = [column.split(".")[0] for column in columns]
@@ -41,8 +41,8 @@ def scorer(db, index, trial):
     def score_once(features, seed):
         ranker = training.fit(replace(table, features=features), embedding, seed, SILENT)
         scores = evidence.tags, ranker.scores(candidates)
-        lists = listed(Model(index), evidence, scores, trial.split.settings["depth"])
-        return scored(trial, lists.tags)[:, METRICS.index("map")].mean()
+        lists = listed(TrainingData(index), evidence, scores, test_set.split.settings["depth"])
+        return scored(test_set, lists.tags)[:, METRICS.index("map")].mean()
 
     def score(left_out=(), first_seed=0):
         is_out = np.isin(families, [*left_out])
@@ -60,9 +60,9 @@ def ablate(name, protocol, given, labels):
     changes = {} if given is None else {"given": given, "test_tags": given + 2}
     split = outer.split(protocol, 0, **changes)
     part = outer.training(split)
-    index, queries = part.model.index, split.queries[:: len(split.queries) // MOST_QUERIES + 1]
-    trial = part.trial(replace(split, queries=queries))
-    score = scorer(part.db, index, trial)
+    index, queries = part.model.index, split.queries[:: len(split.queries) // MAX_QUERIES + 1]
+    test_set = part.test_set(replace(split, queries=queries))
+    score = scorer(part.db, index, test_set)
     maps = {"nothing": score(), "nothing, other seeds": score(first_seed=SEEDS)}
     maps |= {label: score(LEFT_OUT[label]) for label in labels if label in LEFT_OUT}
     if NO_SOCIAL_DATA not in labels:
@@ -72,7 +72,7 @@ def ablate(name, protocol, given, labels):
     has_contacts = len(index.corpus.contacts.values) > 0
     nobody = ragged([[]] * len(index.corpus.users))
     alone = replace(index, corpus=replace(index.corpus, contacts=nobody, memberships=nobody))
-    return maps | {NO_SOCIAL_DATA: scorer(part.db, alone, trial)() if has_contacts else None}
+    return maps | {NO_SOCIAL_DATA: scorer(part.db, alone, test_set)() if has_contacts else None}
 
 
 def main():
@@ -84,7 +84,7 @@ def main():
     parser.add_argument("--left-out", nargs="+", choices=labels, default=labels)
     parser.add_argument("--queries", type=int, default=8000, help="training queries")
     options = parser.parse_args()
-    examples.MOST_QUERIES = options.queries
+    examples.MAX_QUERIES = options.queries
     maps = {n: ablate(n, options.protocol, options.given, options.left_out) for n in options.sets}
 
     rows = [{"left out": "nothing (MAP)"} | {name: m["nothing"] for name, m in maps.items()}]

@@ -11,15 +11,15 @@ from measure import WORK, in_new_process, print_table, timed
 from worlds import label, store_path, wanted_sets
 
 import tagfield
-from tagfield.config.compiled import thread_count
-from tagfield.config.reporter import SILENT
+from tagfield.core.arrays import Ragged
+from tagfield.core.compiled import thread_count
+from tagfield.core.reporter import SILENT
 from tagfield.db import corpus as tables
-from tagfield.db.arrays import Ragged
 from tagfield.db.database import Database
 from tagfield.db.stages import drop_stage
-from tagfield.etl.counting import Rows, invert
-from tagfield.etl.index import TOP, cooccurrence
-from tagfield.splits import built_corpus
+from tagfield.etl.index.build import TOP, cooccurrence
+from tagfield.etl.index.counting import CsrCounts, invert
+from tagfield.pipeline.splits import built_corpus
 
 SLOW_PEER_ENTRIES = 20_000_000  # past this, DuckDB counts a sample of the tags
 
@@ -52,7 +52,7 @@ def ours(path):
     def count(photo_tags, owners):
         postings = invert(photo_tags, owners, tag_count)
         chunks = cooccurrence(photo_tags, postings, len(owners), 0, SILENT)
-        return Rows.joined([top for top, _ in chunks])
+        return CsrCounts.joined([top for top, _ in chunks])
 
     count(photo_tags.take(np.arange(9)), owners[:9])  # loads the compiled code
     seconds, top = timed(count, photo_tags, owners, repeat=repeats(photo_tags))

@@ -53,7 +53,7 @@ def serving(path, *options):
 def crawl(store, url, *flags, calls_per_hour=1e9):
     """The command's cost, and how many calls it made. A key of its own gives it a new ledger."""
     from tagfield.crawler.quota import ledger_name, ledger_path
-    from tagfield.db.ledger import calls_since
+    from tagfield.db.crawl.ledger import calls_since
 
     key = os.environ["FLICKR_API_KEY"] = os.urandom(8).hex()
     cost = command("crawl", store, "--api-url", url, "--calls-per-hour", calls_per_hour, *flags)

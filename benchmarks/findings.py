@@ -7,7 +7,7 @@ from worlds import real_sets, store_path
 
 import tagfield
 from tagfield.config.evaluate import USUAL_METHODS
-from tagfield.recommender.evaluation.tables import mark
+from tagfield.evaluation.tables import mark
 from tagfield.simulator.world import write_world
 from tagfield.simulator.world_settings import WorldSettings
 

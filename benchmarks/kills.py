@@ -19,12 +19,12 @@ from pathlib import Path
 from measure import print_table
 
 from tagfield.crawler.dispatch import IN_FLIGHT
-from tagfield.db.crawl_state import crawl_state
+from tagfield.db.crawl.state import crawl_state
 from tagfield.db.database import Database
 from tagfield.simulator.server import Simulator
 from tagfield.simulator.world import WorldSettings, write_world
 
-KILLS_A_CRAWL = 5
+KILLS_PER_CRAWL = 5
 LATENCY = 0.03  # so that a kill finds as many calls in flight as there can be
 CHANGES = (
     "UPDATE photos SET tags = 'edited' WHERE id % 13 = 0",
@@ -122,7 +122,7 @@ def main(options, folder):
     rows = {job: {"job": job} | dict.fromkeys(columns, 0) for job in jobs}
     left, is_sound = options.kills, True
     while left > 0:
-        store, share = folder / f"killed-{left}.db", min(KILLS_A_CRAWL, -(-left // 2))
+        store, share = folder / f"killed-{left}.db", min(KILLS_PER_CRAWL, -(-left // 2))
         for job, world in jobs.items():
             last = needed[job].total()
             marks = sorted(

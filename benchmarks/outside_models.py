@@ -64,13 +64,13 @@ def fitted(name, corpus, settings):
     return GRIDS[name][0](matrix(corpus.photo_tags, len(corpus.tags)), *settings)
 
 
-def answers(model, trial, blends):
+def answers(model, test_set, blends):
     """The lists of each blend."""
-    corpus, tag_count = trial.training, len(trial.training.tags)
+    corpus, tag_count = test_set.training, len(test_set.training.tags)
     uses = np.ones(len(corpus.photo_tags.values), np.float32)
     cells = corpus.owners[corpus.photo_tags.rows], corpus.photo_tags.values
-    past = sparse.csr_matrix((uses, cells), (len(corpus.users), tag_count))[trial.users].sqrt()
-    given = matrix(trial.given, tag_count)
+    past = sparse.csr_matrix((uses, cells), (len(corpus.users), tag_count))[test_set.users].sqrt()
+    given = matrix(test_set.given, tag_count)
     parts = [model(given), model(past), past.toarray()]
     base, related, own = (part / (part.max(axis=1, keepdims=True) + 1e-9) for part in parts)
     base += 1e-3 * (corpus.tag_users / corpus.tag_users.max())  # for a query with nothing known
@@ -86,7 +86,7 @@ def tuned(name, validations):
     results = [{} for _ in validations]
     for settings in GRIDS[name][1]:
         model = fitted(name, validations[0].training, settings)
-        for trial, maps in zip(validations, results, strict=True):
-            for blend, lists in zip(BLENDS, answers(model, trial, BLENDS), strict=True):
-                maps[settings, blend] = scored(trial, lists)[:, METRICS.index("map")].mean()
+        for test_set, maps in zip(validations, results, strict=True):
+            for blend, lists in zip(BLENDS, answers(model, test_set, BLENDS), strict=True):
+                maps[settings, blend] = scored(test_set, lists)[:, METRICS.index("map")].mean()
     return [max(maps, key=maps.get) for maps in results]

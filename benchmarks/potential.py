@@ -10,8 +10,8 @@ import numpy as np
 from measure import REAL_DATA, in_new_process, print_table, timed
 from scipy.sparse import csr_array
 
-from tagfield.config.compiled import in_threads
 from tagfield.config.influence import InfluenceSettings
+from tagfield.core.compiled import in_threads
 from tagfield.recommender.potential.solve import solve
 from tagfield.simulator.world import contact_edges
 from tagfield.simulator.world_settings import WorldSettings

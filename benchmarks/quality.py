@@ -6,16 +6,16 @@ import numpy as np
 from worlds import store_path
 
 import tagfield
+from tagfield.api.recommending import load_model
 from tagfield.config.methods import Methods
 from tagfield.config.protocols import ProtocolSettings
-from tagfield.config.reporter import SILENT
+from tagfield.core.reporter import SILENT
 from tagfield.db.database import Database
-from tagfield.etl.index import build_index
-from tagfield.etl.splits import cut_split, holdout_of
-from tagfield.recommender.evaluation.metrics import metrics, query_scores
-from tagfield.recommender.evaluation.trial import Trial
-from tagfield.recommender.model import Model
-from tagfield.recommending import load_model
+from tagfield.etl.index.build import build_index
+from tagfield.evaluation.metrics import metrics, query_scores
+from tagfield.evaluation.splits import cut_split, holdout_of
+from tagfield.evaluation.testset import TestSet
+from tagfield.recommender.training_data import TrainingData
 
 SIMULATED = "simulated"
 
@@ -25,7 +25,7 @@ class Data:
     """A store, and a model of all its photos or of a training part."""
 
     db: Database
-    model: Model
+    model: TrainingData
 
     @classmethod
     def named(cls, name):
@@ -42,22 +42,22 @@ class Data:
         """Splitting the result again gives a validation split."""
         corpus, seed = self.model.corpus, split.settings["random_seed"]
         index = build_index(holdout_of(self.db, corpus, split).training(corpus))
-        return Data(self.db, Model(index, self.model.potential, random_seed=seed))
+        return Data(self.db, TrainingData(index, self.model.potential, random_seed=seed))
 
-    def trial(self, split):
-        return Trial(split, self.model.corpus)
+    def test_set(self, split):
+        return TestSet(split, self.model.corpus)
 
-    def scores(self, trial, names, titles=False):
+    def scores(self, test_set, names, titles=False):
         """Each method's metrics, a row a query."""
         answers = [
-            lists for _, lists in trial.answers(self.model, Methods(), names, titles, SILENT)
+            lists for _, lists in test_set.answers(self.model, Methods(), names, titles, SILENT)
         ]
-        return {name: scored(trial, np.vstack([a[name] for a in answers])) for name in names}
+        return {name: scored(test_set, np.vstack([a[name] for a in answers])) for name in names}
 
 
-def scored(trial, lists):
-    ranks = trial.ranks(range(len(lists)), lists)
-    return metrics(query_scores(ranks, trial.hidden.rows, len(lists)))
+def scored(test_set, lists):
+    ranks = test_set.ranks(range(len(lists)), lists)
+    return metrics(query_scores(ranks, test_set.hidden.rows, len(lists)))
 
 
 def geometric_mean(numbers, axis=None):

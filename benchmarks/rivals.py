@@ -15,10 +15,10 @@ from worlds import REAL_SETS
 
 from tagfield.config.evaluate import METRICS
 from tagfield.config.methods import Methods
-from tagfield.config.reporter import SILENT
+from tagfield.core.reporter import SILENT
+from tagfield.evaluation.breakdowns import breakdowns
+from tagfield.evaluation.statistics import paired_p_values
 from tagfield.recommender.batch import lacks
-from tagfield.recommender.evaluation.breakdowns import breakdowns
-from tagfield.recommender.evaluation.statistics import paired_p_values
 from tagfield.recommender.learned import ranker_stage
 
 SAME_TRAINING = (("latest",), ("temporal", "cold"))
@@ -40,18 +40,18 @@ class Run(NamedTuple):
         return Run(self.users[rest], None, {name: s[rest] for name, s in self.scores.items()})
 
 
-def run_methods(part, trial):
+def run_methods(part, test_set):
     """Every built-in method that has data, and `learned` as it is asked in other ways."""
     methods = Methods()
     names = [name for name in methods if not lacks(part.model, methods, name)[1]]
-    scores = part.scores(trial, names)
-    untimed = [query._replace(time=None) for query in trial.split.queries]
-    now = part.trial(replace(trial.split, queries=untimed))
+    scores = part.scores(test_set, names)
+    untimed = [query._replace(time=None) for query in test_set.split.queries]
+    now = part.test_set(replace(test_set.split, queries=untimed))
     scores["asked now"] = part.scores(now, ["learned"])["learned"]
-    if any(query.title for query in trial.split.queries):
-        scores["with titles"] = part.scores(trial, ["learned"], titles=True)["learned"]
+    if any(query.title for query in test_set.split.queries):
+        scores["with titles"] = part.scores(test_set, ["learned"], titles=True)["learned"]
     untrained = Data(part.db, replace(part.model, ranker=None))
-    return scores | {"mixture": untrained.scores(trial, ["learned"])["learned"]}
+    return scores | {"mixture": untrained.scores(test_set, ["learned"])["learned"]}
 
 
 def outside_rivals(part, protocols):
@@ -59,7 +59,7 @@ def outside_rivals(part, protocols):
     splits = [part.split(protocol, 0) for protocol in protocols]
     inner = part.training(splits[0])
     thinned = [s.queries[:: len(s.queries) // VALIDATION_QUERIES + 1] for s in splits]
-    trials = [inner.trial(replace(s, queries=q)) for s, q in zip(splits, thinned, strict=True)]
+    trials = [inner.test_set(replace(s, queries=q)) for s, q in zip(splits, thinned, strict=True)]
     fit = cache(lambda name, settings: outside_models.fitted(name, part.model.corpus, settings))
     rivals = defaultdict(dict)
     for name in outside_models.GRIDS:
@@ -79,12 +79,14 @@ def run_set(name, seeds):
             ranker = ranker_stage(part.db, part.model, seed, SILENT).arrays
             part.model = replace(part.model, ranker=ranker)
             for protocol in protocols:
-                trial = part.trial(data.split(protocol, seed))
-                scores = run_methods(part, trial)
+                test_set = part.test_set(data.split(protocol, seed))
+                scores = run_methods(part, test_set)
                 for rival, (model, blend) in rivals[protocol].items():
-                    scores[rival] = scored(trial, *outside_models.answers(model, trial, [blend]))
-                others = breakdowns(trial)["near-copies"]["others"][trial.hidden.offsets[:-1]]
-                runs[protocol].append(Run(trial.users, ~others, scores))
+                    scores[rival] = scored(
+                        test_set, *outside_models.answers(model, test_set, [blend])
+                    )
+                others = breakdowns(test_set)["near-copies"]["others"][test_set.hidden.offsets[:-1]]
+                runs[protocol].append(Run(test_set.users, ~others, scores))
     return runs
 
 

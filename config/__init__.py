@@ -1,5 +1,4 @@
-"""Validated settings, errors and progress reporting."""
+"""Validated settings, and the TOML files that hold them."""
 
-VERSION = "0.2.0"
 # Named here, so that `status` can word these settings without loading pydantic.
 CRAWL_DATES = ("since", "until", "pools_since")

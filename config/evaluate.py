@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from tagfield.config.errors import SettingsError
 from tagfield.config.file import packaged_toml
 from tagfield.config.methods import check_name
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.config.settings import Pairs, Settings, Texts, listed
+from tagfield.core.errors import SettingsError
 
 Metric = Literal["mrr", "map", "p@5", "p@10", "s@1", "s@3", "s@5"]
 Breakdown = Literal["photos", "contacts", "groups", "new-users", "near-copies", "used-before"]
 METRICS: tuple[str, ...] = get_args(Metric)
-FEWEST_USERS = 30  # for a test of significance
+MIN_USERS = 30  # for a test of significance
 USUAL_METHODS = (
     "popular", "bll", "rste", "hu-cc", "hu-pt", "hu-pc", "hu-sc", "hu",
     "rae-cc", "rae-pc", "rae-scc", "rae-sgc", "rae", "learned",

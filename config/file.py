@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tagfield.config import CRAWL_DATES
-from tagfield.config.errors import SettingsError
+from tagfield.core.errors import SettingsError
 
 Config = dict[str, dict[str, Any]]
 SECTIONS = (

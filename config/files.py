@@ -1,9 +1,9 @@
-"""The settings of `import` and `export`."""
+"""The settings of `import`."""
 
 import codecs
 from typing import Literal, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tagfield.config.settings import Moment, Pairs, Settings
 
@@ -11,7 +11,6 @@ Kind = Literal["photos", "contacts", "memberships", "pools", "users", "groups"]
 DateFormat = Literal["day-first", "month-first", "unix", "spreadsheet"]
 TagSeparator = Literal["space", "comma", "semicolon", "bar", "tab", "none"]
 
-SHORTEST_KEY = 16
 MAPPABLE_FIELDS = (
     "photo_id", "user_id", "uploaded", "title", "tags", "contact_id", "group_id", "added",
 )  # fmt: skip
@@ -79,31 +78,3 @@ class ImportSettings(Settings):
         """The header that `column` gives each field."""
         pairs = (pair.partition("=") for pair in self.column)
         return {field.strip(): header for field, _, header in pairs}
-
-
-class PseudonymSettings(Settings):
-    pseudonymous: bool = Field(
-        False, description="Key the ids, and leave out names and other telling details."
-    )
-    pseudonym_key: SecretStr | None = Field(
-        None, description="A secret that gives the same pseudonyms each time.  [default: random]"
-    )
-
-    @model_validator(mode="after")
-    def _key_is_usable(self) -> Self:
-        if self.pseudonym_key is None:
-            return self
-        if len(self.pseudonym_key) < SHORTEST_KEY:  # not a field's limit, whose message quotes it
-            raise ValueError(
-                f"the pseudonym key is too short; give at least {SHORTEST_KEY} characters"
-            )
-        if not self.pseudonymous:
-            raise ValueError("a pseudonym key is set; add --pseudonymous, or remove the key")
-        return self
-
-
-class ExportSettings(PseudonymSettings):
-    format: Literal["csv", "parquet", "graphml"] = Field("csv", description="The kind of file.")
-    split: str | None = Field(
-        None, title="NAME", description="Write this split's training data, queries and qrels."
-    )

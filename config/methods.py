@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from tagfield.config.errors import SettingsError
 from tagfield.config.file import packaged_toml
 from tagfield.config.settings import Settings
+from tagfield.core.errors import SettingsError
 
 DEFAULT_METHOD = "learned"
 DEPTH = 100
-LONGEST_LIST = 10_000
+MAX_LIST_LENGTH = 10_000
 SCORERS = ("sum", "vote", "rae", "popular", "recent", "bll", "rste", "learned")
 _ONLY_CONTEXT = {
     "recent": "personal",
@@ -36,7 +36,7 @@ class Scoring(Definition):
     context: Literal["collective", "personal", "contacts", "community", "groups"] = "collective"
     scorer: str | Callable[..., Mapping[str, float]]  # built in, "module:function" or a function
     measure: Literal["probability", "jaccard"] = "probability"
-    m: int = Field(100, ge=1, le=LONGEST_LIST)  # the length of each given tag's list
+    m: int = Field(100, ge=1, le=MAX_LIST_LENGTH)  # the length of each given tag's list
     community_size: int = Field(10, ge=1)
     community_by: Literal["potential", "pairwise"] = "potential"
 
@@ -57,7 +57,7 @@ class Fusion(Definition):
     parts: tuple[str, ...] = Field(min_length=2)
     weights: tuple[PositiveFloat, ...] | None = None
     k: int = Field(7, ge=0)  # how many tags Simple-k takes from the first part
-    depth: int | None = Field(None, ge=1, le=LONGEST_LIST)
+    depth: int | None = Field(None, ge=1, le=MAX_LIST_LENGTH)
 
     @model_validator(mode="after")
     def _weights_fit(self) -> Self:

@@ -5,9 +5,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from tagfield.config.build import SeedSettings
-from tagfield.config.errors import SettingsError
 from tagfield.config.file import packaged_toml
 from tagfield.config.settings import Moment
+from tagfield.core.errors import SettingsError
 
 ProtocolName = Literal["temporal", "latest", "hu", "rae", "cold"]
 BY_DATE = ("temporal", "cold", "rae")

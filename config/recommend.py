@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, ModelWrapValidatorHandler, ValidationError, model_validator
 
-from tagfield.config.errors import SettingsError
-from tagfield.config.methods import DEFAULT_METHOD, LONGEST_LIST
+from tagfield.config.methods import DEFAULT_METHOD, MAX_LIST_LENGTH
 from tagfield.config.settings import Moment, Settings
+from tagfield.core.errors import SettingsError
 
-MOST_GIVEN_TAGS = 1000
+MAX_GIVEN_TAGS = 1000
 
 
 class Query(Settings):
@@ -20,7 +20,7 @@ class Query(Settings):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    tags: tuple[str, ...] = Field((), max_length=MOST_GIVEN_TAGS)
+    tags: tuple[str, ...] = Field((), max_length=MAX_GIVEN_TAGS)
     user: str | None = None
     time: Moment | None = Field(None, gt=-(2**62), lt=2**62)  # Unix seconds; None is now
     title: str | None = None
@@ -53,7 +53,7 @@ def _plain(value: Any) -> Any:
 
 class AnswerSettings(Settings):
     method: str = Field(DEFAULT_METHOD, title="NAME", description="The method.")
-    k: int = Field(10, ge=1, le=LONGEST_LIST, description="The most tags to suggest.")
+    k: int = Field(10, ge=1, le=MAX_LIST_LENGTH, description="The most tags to suggest.")
     explain: bool = Field(False, description="Say where each tag came from.")
 
 

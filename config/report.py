@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tagfield.config.evaluate import Metric
-from tagfield.config.files import PseudonymSettings
+from tagfield.config.export import PseudonymSettings
 
 
 class ReportSettings(PseudonymSettings):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from tagfield.config.errors import SettingsError
+from tagfield.core.errors import SettingsError
 
 MILLISECOND_TIMES = range(10**11, 10**14)  # as seconds, these would lie past the year 5000
 

@@ -9,8 +9,8 @@ import requests
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from tagfield.config import VERSION
 from tagfield.config.crawl import is_loopback
+from tagfield.core import VERSION
 from tagfield.crawler.credentials import CrawlError, Credentials
 from tagfield.crawler.replies import Answer, Failure, LoginNeeded, read_reply
 
@@ -79,7 +79,7 @@ def _http_failure(response: requests.Response) -> Answer | Failure:
         return LoginNeeded()
     try:
         retry_after = Retry().parse_retry_after(response.headers["Retry-After"])
-    except (KeyError, InvalidHeader):
+    except KeyError, InvalidHeader:
         retry_after = None
     return Failure(
         f"HTTP {status}",

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from tagfield.config.errors import TagfieldError
+from tagfield.core.errors import TagfieldError
 
 
 class CrawlError(TagfieldError):

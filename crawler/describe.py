@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tagfield.config import CRAWL_DATES
-from tagfield.config.wording import counted, duration, utc
+from tagfield.core.wording import counted, duration, utc
 
 LISTS = {
     "contacts": "contact list",

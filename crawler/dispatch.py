@@ -11,8 +11,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
 from tagfield.config.crawl import CrawlSettings
-from tagfield.config.reporter import Reporter
-from tagfield.config.wording import duration
+from tagfield.core.reporter import Reporter
+from tagfield.core.wording import duration
 from tagfield.crawler.client import Client
 from tagfield.crawler.credentials import CrawlError, Credentials
 from tagfield.crawler.health import Health
@@ -20,7 +20,7 @@ from tagfield.crawler.quota import Quota
 from tagfield.crawler.replies import POOL, Answer, Failure
 
 IN_FLIGHT = 8
-MOST_WAITING = 200
+MAX_WAITING = 200
 RETRY_DELAYS = (1, 2, 4, 8, 10, 10)
 # Later tries wait until another call has been answered, so an outage sets nothing aside.
 BLIND_TRIES = 2
@@ -102,7 +102,7 @@ class Dispatcher:
             for request in due:
                 if request.tries < BLIND_TRIES or self._health.answered > request.failed:
                     return request
-            if len(self._waiting) < MOST_WAITING:
+            if len(self._waiting) < MAX_WAITING:
                 flying = [request.subject for request in self._flying if request.subject]
                 if fresh := work.next(flying, [request.subject for request in self._waiting]):
                     return fresh

@@ -4,18 +4,18 @@ import time
 from collections import Counter
 from math import inf
 
-from tagfield.config.reporter import Reporter
-from tagfield.config.wording import duration
+from tagfield.core.reporter import Reporter
+from tagfield.core.wording import duration
 from tagfield.crawler.replies import CONTACTS, GROUPS, POOL, PUBLIC_PHOTOS, Failure
 
-FAILURES_IN_AN_OUTAGE = 8
+FAILURES_IN_PER_OUTAGE = 8
 # When this many requests in a row fail in one method, it is down, whatever the others do.
-REQUESTS_IN_AN_OUTAGE = 20
+REQUESTS_IN_PER_OUTAGE = 20
 FIRST_WAIT = 1
 LONGEST_PROBE_WAIT = 60
 LONGEST_PAUSE = 900
 # A method that fails alone is waited for as long as it has worked in this run, within these limits.
-LEAST_PATIENCE, MOST_PATIENCE = 120, 6 * 3600
+MIN_PATIENCE, MAX_PATIENCE = 120, 6 * 3600
 PROBE_METHODS = (PUBLIC_PHOTOS, CONTACTS, GROUPS, POOL)
 
 
@@ -42,7 +42,7 @@ class Health:
     @property
     def _method_down(self) -> str | None:
         failing = self._failing_requests
-        return next((m for m in failing if failing[m] >= REQUESTS_IN_AN_OUTAGE), None)
+        return next((m for m in failing if failing[m] >= REQUESTS_IN_PER_OUTAGE), None)
 
     @property
     def _suspect(self) -> str:
@@ -93,7 +93,7 @@ class Health:
             return self._pause(failure, now)
         if not (is_probe or is_retry):
             self._failing_requests[method] += 1
-        is_outage = is_probe or self._method_down or self._failures >= FAILURES_IN_AN_OUTAGE
+        is_outage = is_probe or self._method_down or self._failures >= FAILURES_IN_PER_OUTAGE
         if is_outage and not self.is_down:
             self._down_since = now
             silent = self._method_down or "Flickr"
@@ -109,7 +109,7 @@ class Health:
             return
         waited = now - self._others_answer_since
         worked = self.answered - self._first_answers.get(method, inf)
-        if waited >= min(max(LEAST_PATIENCE, worked), MOST_PATIENCE):
+        if waited >= min(max(MIN_PATIENCE, worked), MAX_PATIENCE):
             self.given_up[method] = f"{method} keeps failing: {cause}"
             self._reporter.note(
                 f"{method} has failed for {duration(waited)} while other methods answer. "

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from math import inf
 
 from tagfield.config.crawl import CrawlSettings
-from tagfield.config.reporter import Reporter
-from tagfield.config.wording import counted, duration
-from tagfield.db.crawl_estimates import SAMPLE, Projection, Tallies, project
-from tagfield.db.crawl_lists import Listing, Mode, count_stale
+from tagfield.core.reporter import Reporter
+from tagfield.core.wording import counted, duration
+from tagfield.db.crawl.estimates import SAMPLE, Projection, Tallies, project
+from tagfield.db.crawl.lists import Listing, Mode, count_stale
 from tagfield.db.database import Database
 
 TASK = "Crawling"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from tagfield.db.ledger import Ledger, calls_since
+from tagfield.db.crawl.ledger import Ledger, calls_since
 
 HOUR = 3600
 # Calls reach Flickr with varying delay, so ours keep to the quota in a slightly longer hour.

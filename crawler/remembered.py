@@ -1,8 +1,8 @@
 """The settings of a run: those given, over those that the store remembers."""
 
 from tagfield.config.crawl import FLICKR_CALLS_PER_HOUR, FLICKR_URL, CrawlSettings, is_loopback
-from tagfield.config.errors import SettingsError
-from tagfield.db.crawl_state import crawl_state, seeds
+from tagfield.core.errors import SettingsError
+from tagfield.db.crawl.state import crawl_state, seeds
 from tagfield.db.database import Database
 from tagfield.db.splits import split_names
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tagfield.crawler.credentials import CrawlError
-from tagfield.db.crawl_rows import Item
+from tagfield.db.crawl.rows import Item
 
 CONTACTS = "flickr.contacts.getPublicList"
 PUBLIC_PHOTOS = "flickr.people.getPublicPhotos"
@@ -73,7 +73,7 @@ def read_reply(method: str, content: bytes) -> Answer | Failure:
         if body["stat"] != "ok":
             return _refusal(method, int(body["code"]))
         return _page(method, body)
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+    except ValueError, LookupError, TypeError, AttributeError, OverflowError:
         return Failure("a garbled reply")
 
 

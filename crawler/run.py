@@ -5,21 +5,21 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from tagfield.config.crawl import CrawlSettings
-from tagfield.config.reporter import SILENT, Reporter
-from tagfield.config.wording import counted
+from tagfield.core.reporter import SILENT, Reporter
+from tagfield.core.wording import counted
 from tagfield.crawler.credentials import CrawlError, Credentials, credentials_from_environment
 from tagfield.crawler.dispatch import Dispatcher
-from tagfield.crawler.frontier import Frontier
-from tagfield.crawler.lister import Lister
 from tagfield.crawler.progress import ProgressMeter
 from tagfield.crawler.quota import ledger_name
 from tagfield.crawler.remembered import with_remembered
-from tagfield.crawler.seeds import SeedLookups
+from tagfield.crawler.sources.frontier import Frontier
+from tagfield.crawler.sources.lister import Lister
+from tagfield.crawler.sources.seeds import SeedLookups
 from tagfield.crawler.work import ListWork
-from tagfield.db import crawl_lists
-from tagfield.db.crawl_estimates import Tallies
-from tagfield.db.crawl_lists import Mode
-from tagfield.db.crawl_state import crawl_state, marked_running, remember, seeds, small_cache
+from tagfield.db.crawl import lists as crawl_lists
+from tagfield.db.crawl.estimates import Tallies
+from tagfield.db.crawl.lists import Mode
+from tagfield.db.crawl.state import crawl_state, marked_running, remember, seeds, small_cache
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from tagfield.crawler.describe import LISTS
 from tagfield.crawler.dispatch import Request
-from tagfield.crawler.frontier import Frontier
-from tagfield.crawler.lister import Lister
-from tagfield.crawler.paging import request_for
 from tagfield.crawler.replies import DATED_PHOTOS, Answer, LoginNeeded, Page
-from tagfield.db import crawl_lists, crawl_rows
-from tagfield.db.crawl_lists import Listing, Mode, Progress
+from tagfield.crawler.sources.frontier import Frontier
+from tagfield.crawler.sources.lister import Lister
+from tagfield.crawler.sources.paging import request_for
+from tagfield.db.crawl import lists as crawl_lists
+from tagfield.db.crawl import rows as crawl_rows
+from tagfield.db.crawl.lists import Listing, Mode, PageCursor
 
 
 class ListWork:
@@ -76,7 +77,7 @@ class ListWork:
                 "which takes more calls."
             )
         self._dates_refused = True
-        listing.progress = Progress(listing.progress.mode, undated=True)
+        listing.progress = PageCursor(listing.progress.mode, undated=True)
         crawl_lists.clear_shown(self._db, listing)
 
     def set_aside(self, request: Request, cause: str) -> None:

@@ -6,19 +6,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import StoreError
+from tagfield.core.errors import StoreError
 from tagfield.db.database import Database, Parameters
 
-ROWS_A_STATEMENT = 500
-ROWS_A_READ = 200_000
+ROWS_PER_STATEMENT = 500
+ROWS_PER_READ = 200_000
 
 
 def insert_columns(db: Database, sql: str, columns: Sequence[Any]) -> None:
     """Run `sql`, such as "INSERT INTO t (a, b) VALUES {rows}", over Arrow or numpy columns."""
     width, length = len(columns), len(columns[0])
     row = f"({','.join('?' * width)})"
-    for start in range(0, length, ROWS_A_STATEMENT):
-        count = min(ROWS_A_STATEMENT, length - start)
+    for start in range(0, length, ROWS_PER_STATEMENT):
+        count = min(ROWS_PER_STATEMENT, length - start)
         values: list[Any] = [None] * (count * width)
         for position, column in enumerate(columns):
             piece = column[start : start + count]
@@ -57,6 +57,6 @@ def scan_columns(
     """`read_columns` over a table with an integer `id`, a bounded batch at a time."""
     after = -(2**63)
     while (first := db.value(f"SELECT min(id) FROM {table} WHERE id > ?", (after,))) is not None:
-        after = first + ROWS_A_READ - 1
+        after = first + ROWS_PER_READ - 1
         source = f"{table} WHERE id BETWEEN ? AND ? AND {where}"
         yield read_columns(db, source, columns, (first, after))

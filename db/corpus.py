@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import StoreError
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.errors import StoreError
 from tagfield.db.bulk import insert_columns, read_columns, scan_columns
 from tagfield.db.database import Database
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from tagfield.config.errors import StoreError
+from tagfield.core.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b"TAGF")
 FORMAT_VERSION = 1

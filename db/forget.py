@@ -2,13 +2,13 @@
 
 import time
 
-from tagfield.db.crawl_state import forget_crawl_state
+from tagfield.db.crawl.state import forget_crawl_state
 from tagfield.db.database import Database
 from tagfield.db.forgotten import mark_forgotten
 from tagfield.db.rewriting import run_interruptibly
 
 # In an order that lets each find its rows, and satisfies the foreign keys.
-ROWS_OF_A_USER = {
+ROWS_OF_PER_USER = {
     "query_scores": """(evaluation, number) IN (
         SELECT evaluations.id, number FROM evaluations JOIN split_queries USING (split)
         WHERE user_id = :user)""",
@@ -43,7 +43,7 @@ def delete_user(db: Database, user_id: str) -> dict[str, int]:
     forget_crawl_state(db, user_id)
     return {
         table: db.execute(f"DELETE FROM {table} WHERE {rows}", {"user": user_id}).rowcount
-        for table, rows in ROWS_OF_A_USER.items()
+        for table, rows in ROWS_OF_PER_USER.items()
     }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from tagfield.db.bulk import ROWS_A_STATEMENT, insert_columns
+from tagfield.db.bulk import ROWS_PER_STATEMENT, insert_columns
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 
@@ -121,8 +121,8 @@ class Importer:
         # OR FAIL spares SQLite a journal for each statement; any failure undoes the whole import.
         sql = f"INSERT OR FAIL INTO {table} ({', '.join(columns)}) VALUES {{rows}}"
         sql += f" {_ON_CONFLICT[table]}"
-        for start in range(0, len(rows), ROWS_A_STATEMENT):
-            end = start + ROWS_A_STATEMENT
+        for start in range(0, len(rows), ROWS_PER_STATEMENT):
+            end = start + ROWS_PER_STATEMENT
             insert_columns(self.db, sql, [column[start:end] for column in columns.values()])
             self.changed[table] += self.db.value("SELECT changes()")
         if self._clashes:

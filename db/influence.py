@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.db.bulk import insert_columns, read_columns
 from tagfield.db.corpus import places_in, read_contacts, read_users
 from tagfield.db.database import Database

@@ -4,15 +4,15 @@ import json
 import time
 from typing import TYPE_CHECKING, Any
 
-from tagfield.config import VERSION
+from tagfield.core import VERSION
 from tagfield.db.database import Database
 
 if TYPE_CHECKING:
-    from tagfield.db.arrays import Array
+    from tagfield.core.arrays import Array
 
 
 def save_evaluation(
-    db: Database, summary: dict[str, Any], numbers: "Array", scores: dict[str, "Array"]
+    db: Database, summary: dict[str, Any], numbers: Array, scores: dict[str, Array]
 ) -> int:
     """`scores` has a row for each of the split's query `numbers`. Returns the evaluation's id."""
     import numpy as np

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tagfield.db.database import Database
 
-RUNS_KEPT_A_JOB = 1_000
+RUNS_KEPT_PER_JOB = 1_000
 
 
 class ScheduledJob(NamedTuple):
@@ -40,7 +40,7 @@ def begin_run(db: Database, job: str) -> int:
         db.execute(
             "DELETE FROM runs WHERE id IN"
             " (SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-            (job, RUNS_KEPT_A_JOB - 1),
+            (job, RUNS_KEPT_PER_JOB - 1),
         )
         db.execute("INSERT INTO runs (job, started) VALUES (?, ?)", (job, int(time.time())))
         return int(db.value("SELECT last_insert_rowid()"))

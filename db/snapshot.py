@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tagfield.config.errors import StoreError
+from tagfield.core.errors import StoreError
 from tagfield.db.database import Database
 from tagfield.db.rewriting import run_interruptibly
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tagfield.config import VERSION
+from tagfield.core import VERSION
 from tagfield.db.database import Database
 from tagfield.db.tallies import revisions
 
@@ -94,7 +94,7 @@ def publish_stage(
     db: Database, name: str, inputs: dict[str, int], settings: dict[str, Any], output: StageOutput
 ) -> None:
     """Replace a stage's tables and arrays, or die and leave the old ones. Hold the build lock."""
-    from tagfield.db.arrays import save_arrays  # `status` reads this module and needs no numpy
+    from tagfield.core.arrays import save_arrays  # `status` reads this module and needs no numpy
 
     folder = db.index_folder / f"{name}-{secrets.token_hex(6)}"
     folder.mkdir(parents=True)

@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import InputError
 from tagfield.config.files import ImportSettings, Kind
-from tagfield.config.reporter import Reporter
+from tagfield.core.errors import InputError
+from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.forgotten import forgotten_among
 from tagfield.db.importing import Importer, OwnerClash, importing

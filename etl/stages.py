@@ -8,18 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.config.build import TagSettings
-from tagfield.config.compiled import even_spans, in_threads
-from tagfield.config.reporter import Reporter
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
+from tagfield.core.compiled import even_spans, in_threads
+from tagfield.core.reporter import Reporter
 from tagfield.db.corpus import write_cooccurrence, write_photo_tags, write_tags
 from tagfield.db.database import Database
 from tagfield.db.stages import StageOutput
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import Rows
-from tagfield.etl.index import Index
-from tagfield.etl.tag_lists import joined
+from tagfield.etl.index.build import Index
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.counting import CsrCounts
+from tagfield.etl.index.tag_lists import joined
 
-ITEMS_A_BATCH = 500_000
+ITEMS_PER_BATCH = 500_000
 Batch = TypeVar("Batch")
 
 
@@ -67,7 +67,7 @@ def cooccurrence_output(index: Index, reporter: Reporter) -> StageOutput:
 
 
 def write_top_lists(
-    db: Database, top: Rows, texts: pa.Array, by_text: Array, reporter: Reporter
+    db: Database, top: CsrCounts, texts: pa.Array, by_text: Array, reporter: Reporter
 ) -> None:
     def as_json(tags: Array) -> tuple[pa.Array, pa.Array]:
         others = Ragged(top.offsets, top.tags).take(tags)
@@ -85,11 +85,11 @@ def write_top_lists(
         write_cooccurrence(db, *batch)
 
 
-def _batches(
+def _batches[Batch](
     prepare: Callable[[Array], Batch], rows: Array, sizes: Array, task: str, reporter: Reporter
 ) -> Iterator[Batch]:
     """Other threads prepare the next batches while the caller writes one."""
-    parts = [rows[start:stop] for start, stop in even_spans(sizes, ITEMS_A_BATCH)]
+    parts = [rows[start:stop] for start, stop in even_spans(sizes, ITEMS_PER_BATCH)]
     for done, batch in enumerate(in_threads(prepare, parts), 1):
         yield batch
         reporter.progress(task, done, len(parts))

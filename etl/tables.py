@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import DataError, SettingsError
+from tagfield.core.errors import DataError, SettingsError
 from tagfield.db.database import Database
 from tagfield.db.stages import finished_stages
 from tagfield.db.tables import read_table, table_names
 from tagfield.etl.files.fields import FIELDS
 from tagfield.etl.files.merging import distinct_joined
 from tagfield.etl.files.sorting import one_ahead
-from tagfield.etl.tag_lists import clean_words, split_tags
+from tagfield.etl.index.tag_lists import clean_words, split_tags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ STAGE_OF = {
 }
 
 
-def load_table(db: Database, name: str) -> "pd.DataFrame":
+def load_table(db: Database, name: str) -> pd.DataFrame:
     import pandas as pd
 
     with db.reading():

@@ -1,16 +1,16 @@
 """Running methods on a batch of queries, sharing the work that they have in common."""
 
 from tagfield.config.methods import DEPTH, Fusion, Methods, Scoring
-from tagfield.recommender import scorers
 from tagfield.recommender.contexts import ContextCounts
 from tagfield.recommender.fusion import fuse
-from tagfield.recommender.model import Model
-from tagfield.recommender.plugins import plugged_in
+from tagfield.recommender.methods import scorers
+from tagfield.recommender.methods.plugins import plugged_in
+from tagfield.recommender.methods.rste import rste
 from tagfield.recommender.queries import Queries
 from tagfield.recommender.rankings import Rankings
-from tagfield.recommender.rste import rste
+from tagfield.recommender.training_data import TrainingData
 
-QUERIES_A_BATCH = 128
+BATCH_SIZE = 128
 SCORERS: dict[object, scorers.Scorer] = {
     "sum": scorers.hu,
     "vote": scorers.hu,
@@ -24,7 +24,7 @@ SCORERS: dict[object, scorers.Scorer] = {
 
 class Batch:
     def __init__(
-        self, model: Model, methods: Methods, queries: Queries, depth: int = DEPTH
+        self, model: TrainingData, methods: Methods, queries: Queries, depth: int = DEPTH
     ) -> None:
         self.model, self.methods, self.queries, self.depth = model, methods, queries, depth
         self._contexts: dict[tuple[str, int, str], ContextCounts] = {}
@@ -53,7 +53,7 @@ class Batch:
         return SCORERS.get(method.scorer, plugged_in)(self.context(method), method, limit)
 
 
-def lacks(model: Model, methods: Methods, name: str) -> tuple[list[str], bool]:
+def lacks(model: TrainingData, methods: Methods, name: str) -> tuple[list[str], bool]:
     """What the method's contexts lack, and whether that leaves it with nothing at all."""
     found = [model.lack(leaf.context) for leaf in methods.leaves(name).values()]
     return list(dict.fromkeys(filter(None, found))), all(found)

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from tagfield.config.compiled import kernel, scratch
 from tagfield.config.methods import Scoring
-from tagfield.db.arrays import Array
-from tagfield.etl.counting import ANY_TAG, PhotoSets, Rows, count_rows
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel, scratch
+from tagfield.etl.index.counting import ANY_TAG, CsrCounts, PhotoSets, count_rows
 from tagfield.recommender.kernels import GivenRows, Totals
-from tagfield.recommender.model import Model
 from tagfield.recommender.queries import Queries
+from tagfield.recommender.training_data import TrainingData
 
 NOBODY = np.zeros(0, np.int64)
 
 
-def community(model: Model, user: int, size: int = 10, by: str = "potential") -> Array:
+def community(model: TrainingData, user: int, size: int = 10, by: str = "potential") -> Array:
     """Hu §5.4: the most influential users with a tagged photo, one or two contacts away.
 
     They come best first. With `by="pairwise"`, influence is on this user, not on everyone.
@@ -56,7 +56,7 @@ def _within_two(
     return found[:size]
 
 
-def photo_ranges(model: Model, method: Scoring, user: int) -> tuple[Array, Array]:
+def photo_ranges(model: TrainingData, method: Scoring, user: int) -> tuple[Array, Array]:
     """The starts and stops of the photos in a user's context."""
     corpus = model.corpus
     if method.context == "collective":
@@ -79,7 +79,7 @@ def photo_ranges(model: Model, method: Scoring, user: int) -> tuple[Array, Array
 class ContextCounts:
     """One context's counts for a batch of queries, each made once however many scorers ask."""
 
-    def __init__(self, model: Model, method: Scoring, queries: Queries) -> None:
+    def __init__(self, model: TrainingData, method: Scoring, queries: Queries) -> None:
         self.model, self.queries = model, queries
         self.is_collective = method.context == "collective"
         users = [-1] * len(queries) if self.is_collective else queries.users.tolist()
@@ -93,7 +93,7 @@ class ContextCounts:
         self._rows: GivenRows | None = None
         self._totals: Totals | None = None
 
-    def count(self, tags: Array, set_of_row: Array) -> tuple[Rows, Array]:
+    def count(self, tags: Array, set_of_row: Array) -> tuple[CsrCounts, Array]:
         index = self.model.index
         return count_rows(index.corpus.photo_tags, index.postings, tags, self.sets, set_of_row)
 
@@ -108,7 +108,7 @@ class ContextCounts:
         """The collective context's stored top lists, which need no counting."""
         return self._given_rows(self.model.index.top, len(self.model.index.top))
 
-    def _given_rows(self, stored: Rows, stored_count: int) -> GivenRows:
+    def _given_rows(self, stored: CsrCounts, stored_count: int) -> GivenRows:
         given = self.queries.given
         is_stored = (given.values >= 0) & (given.values < stored_count)
         uncounted = np.where(is_stored, np.int32(-1), given.values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tagfield.config.methods import Fusion
-from tagfield.db.arrays import Ragged
+from tagfield.core.arrays import Ragged
 from tagfield.recommender.kernels import ADD, KEEP_FIRST
 from tagfield.recommender.rankings import Rankings, ranked
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import kernel, seek
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel, seek
 
 LOG_EPSILON = math.log(1e-12)
 BLOCK = 128  # candidates scored between two checks of whether the rest can still matter

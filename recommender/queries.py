@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from tagfield.config.recommend import Query
-from tagfield.db.arrays import Array, Ragged
-from tagfield.etl.cleaning import clean_tags
-from tagfield.etl.corpus import Corpus
+from tagfield.core.arrays import Array, Ragged
+from tagfield.core.cleaning import clean_tags
+from tagfield.etl.index.corpus import Corpus
 
 
 @dataclass(frozen=True)

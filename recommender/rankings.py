@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import scratch
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
+from tagfield.core.compiled import scratch
 from tagfield.recommender.kernels import ADD, merge_points
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagfield.config.methods import Fusion, Scoring
-from tagfield.db.arrays import Array, Names
-from tagfield.etl.counting import ANY_TAG, PhotoSets, count_rows
+from tagfield.core.arrays import Array, Vocabulary
+from tagfield.etl.index.counting import ANY_TAG, PhotoSets, count_rows
 from tagfield.recommender.batch import Batch
 from tagfield.recommender.contexts import photo_ranges
-from tagfield.recommender.model import Model
+from tagfield.recommender.training_data import TrainingData
 
-MOST_SOURCES = 3
+MAX_SOURCES = 3
 WHOSE = {
     "collective": "everyone's photos",
     "personal": "the user's own photos",
@@ -71,7 +71,7 @@ def sources(batch: Batch, method: Scoring, query: int, tags: list[int]) -> list[
         met, counts, found = rows.tags[entries], rows.counts[entries], {}
         for tag in set(met.tolist()):
             uses = np.bincount(places[met == tag], counts[met == tag])
-            best = np.argsort(-uses, kind="stable")[:MOST_SOURCES]
+            best = np.argsort(-uses, kind="stable")[:MAX_SOURCES]
             found[tag] = tuple(names.texts(holders[best[uses[best] > 0]].tolist()))
         return found
 
@@ -81,7 +81,9 @@ def sources(batch: Batch, method: Scoring, query: int, tags: list[int]) -> list[
     return [named.get(tag, ()) for tag in tags]
 
 
-def _holders(model: Model, method: Scoring, user: int) -> tuple[Array, Names, PhotoSets]:
+def _holders(
+    model: TrainingData, method: Scoring, user: int
+) -> tuple[Array, Vocabulary, PhotoSets]:
     """The groups or users that make up a social context, their names, and each one's photos."""
     corpus = model.corpus
     if method.context == "groups":

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from tagfield.core.cleaning import clean_tag
 from tagfield.db import served
 from tagfield.db.database import Database
-from tagfield.etl.cleaning import clean_tag
 from tagfield.simulator.ids import flickr_id, photo_id, stored_ids
 
 Arguments = dict[str, str]

@@ -13,7 +13,7 @@ from math import inf
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tagfield.config.errors import SettingsError, TagfieldError
+from tagfield.core.errors import SettingsError, TagfieldError
 from tagfield.db.database import Database
 from tagfield.db.served import best_connected_user
 from tagfield.simulator.faults import FAULTS, PASSING, Call, Reply, as_json

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from tagfield.config.errors import StoreError
-from tagfield.config.reporter import SILENT, Reporter
+from tagfield.core.arrays import Array
+from tagfield.core.errors import StoreError
+from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db import world as tables
-from tagfield.db.arrays import Array
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 from tagfield.simulator.world_draws import pack, unpack
@@ -29,7 +29,7 @@ from tagfield.simulator.world_words import made_up_words, spell
 __all__ = ["FIRST_USER", "WorldSettings", "contact_edges", "write_world"]
 
 FIRST_USER = "10000000@N00"  # everyone is within three hops of this user
-PHOTOS_A_CHUNK = 250_000
+PHOTOS_PER_CHUNK = 250_000
 LARGEST_POOL = 500
 TASK = "Making a world"
 
@@ -57,7 +57,7 @@ def write_world(db: Database, settings: WorldSettings, reporter: Reporter = SILE
     rng = np.random.default_rng([settings.random_seed, 3])
     pool_sizes = rng.lognormal(4.6, 1.1, settings.groups).clip(max=settings.photos / 30)
     offers = _offers(people, groups, pool_sizes, rng)
-    chunk = np.cumsum(people.photos) // PHOTOS_A_CHUNK
+    chunk = np.cumsum(people.photos) // PHOTOS_PER_CHUNK
     entries, done = [], 0
     for users in np.split(np.arange(settings.users), np.flatnonzero(np.diff(chunk)) + 1):
         photos = make_photos(people, users, rng)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 
 TOP_UP_ROUNDS = 40
 

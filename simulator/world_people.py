@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.simulator.world_draws import Attraction, distinct, pack, unpack, zipf_ranks
 from tagfield.simulator.world_settings import WorldSettings
 from tagfield.simulator.world_words import TOPICS

@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
 from tagfield.simulator.world_draws import pack, stable_uniform, unpack, zipf_ranks
 from tagfield.simulator.world_people import People
 from tagfield.simulator.world_words import COLUMNS, GENERAL, REAL_RANKS, TOPICS, YEARS, spell
 
 DAY, YEAR = 86_400, 31_557_600
 START, END = 1_072_915_200, 1_325_375_999  # 2004 to 2011
-SUBJECTS_A_TOPIC = 400
+SUBJECTS_PER_TOPIC = 400
 FIRST_RARE_WORD = 2**20
 # Where a tag comes from: the session's subject, its topic, the owner's vocabulary, that of a
 # contact, words that everyone uses, the year, or nowhere (names, typing slips).
@@ -92,7 +92,7 @@ def _sessions(
     topic = np.choose(rng.choice(3, count, p=(0.55, 0.25, 0.2)), interests).astype(np.int64)
     # The subjects in fashion move on every few months.
     fashion = (time // (120 * DAY)).astype(np.int64)
-    subject = fashion - zipf_ranks(rng.random(count), SUBJECTS_A_TOPIC, 3) + SUBJECTS_A_TOPIC
+    subject = fashion - zipf_ranks(rng.random(count), SUBJECTS_PER_TOPIC, 3) + SUBJECTS_PER_TOPIC
 
     wordiness = np.where(keen, 14, rng.lognormal(1.8, 0.6, len(users)))
     neglect = np.where(keen, 0.03, rng.beta(0.5, 1.7, len(users)))

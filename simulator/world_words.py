@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 
 _TOPICS = """
 sunset,sky,clouds,sun,sunrise,evening,silhouette,orange,dusk,horizon,golden,reflection

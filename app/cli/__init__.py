@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from tagfield.config import VERSION
-from tagfield.config.errors import SettingsError, TagfieldError
-from tagfield.store import plain_errors
+from tagfield.api.store import plain_errors
+from tagfield.core import VERSION
+from tagfield.core.errors import SettingsError, TagfieldError
 
 COMMANDS = (
     "demo", "crawl", "schedule", "status", "snapshot", "forget", "import", "export", "build",

@@ -6,8 +6,8 @@ import click
 from tagfield.cli.options import open_store, settings_options, store_argument
 from tagfield.cli.signals import treat_sigterm_as_ctrl_c
 from tagfield.config.crawl import CrawlSettings
-from tagfield.config.errors import SettingsError
-from tagfield.config.wording import counted
+from tagfield.core.errors import SettingsError
+from tagfield.core.wording import counted
 from tagfield.crawler.credentials import CrawlError, credentials_from_environment
 
 

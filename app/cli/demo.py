@@ -9,7 +9,7 @@ from tagfield.cli.terminal import TerminalReporter
 @click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default="tagfield-demo")
 def command(folder: Path) -> None:
     """Crawl a simulated Flickr, then build, evaluate and report."""
-    from tagfield.demo import run_demo
+    from tagfield.api.demo import run_demo
 
     with TerminalReporter() as reporter:
         run_demo(folder, reporter, click.echo)

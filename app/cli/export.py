@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from tagfield.cli.options import open_store, settings_options, store_argument
-from tagfield.config.files import ExportSettings
+from tagfield.config.export import ExportSettings
 
 
 @click.command("export")

@@ -13,8 +13,8 @@ from tagfield.cli.options import (
     store_argument,
 )
 from tagfield.cli.terminal import TerminalReporter
-from tagfield.config.errors import StoreError
 from tagfield.config.files import ImportSettings
+from tagfield.core.errors import StoreError
 
 if TYPE_CHECKING:
     from tagfield.etl.importing import ImportSummary
@@ -41,7 +41,7 @@ def command(path: Path, files: tuple[str, ...], as_json: bool, settings: dict[st
 
 def _into_new_store(
     path: Path, files: tuple[str, ...], settings: dict[str, Any]
-) -> "ImportSummary | None":
+) -> ImportSummary | None:
     """Fill the store under another name, so that a failure leaves none.
 
     None means that another process made the store meanwhile, and nothing was imported.

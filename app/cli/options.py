@@ -21,7 +21,7 @@ store_argument = click.argument("path", metavar="STORE", type=click.Path(path_ty
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def open_store(path: Path, *, create: bool = False) -> "tagfield.Store":
+def open_store(path: Path, *, create: bool = False) -> tagfield.Store:
     """The store, reporting to standard error, and closed when the command ends."""
     context = click.get_current_context()
     reporter = context.with_resource(TerminalReporter())

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tagfield.api.store import Store
 from tagfield.cli.options import (
     json_option,
     open_store,
@@ -13,11 +14,10 @@ from tagfield.cli.options import (
     store_argument,
 )
 from tagfield.cli.terminal import printable
-from tagfield.config.errors import InputError, SettingsError
 from tagfield.config.recommend import AnswerSettings, Query, RecommendSettings
-from tagfield.config.reporter import Reporter
-from tagfield.etl.cleaning import clean_tags
-from tagfield.store import Store
+from tagfield.core.cleaning import clean_tags
+from tagfield.core.errors import InputError, SettingsError
+from tagfield.core.reporter import Reporter
 
 
 @click.command("recommend")

@@ -11,8 +11,8 @@ from tagfield.cli.options import (
     settings_options,
     store_argument,
 )
-from tagfield.config.errors import SettingsError
 from tagfield.config.evaluate import ResultsSettings
+from tagfield.core.errors import SettingsError
 
 
 @click.command("results")
@@ -22,7 +22,7 @@ from tagfield.config.evaluate import ResultsSettings
 @json_option
 def command(path: Path, ids: tuple[int, ...], settings: dict[str, Any], as_json: bool) -> None:
     """List past evaluations, show one, or compare several."""
-    from tagfield.results import past_evaluation
+    from tagfield.pipeline.results import past_evaluation
 
     store, baseline = open_store(path), settings.pop("baseline", None)
     settings |= {"format": "json"} if as_json else {}
@@ -53,8 +53,8 @@ def _row(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _print_list(rows: list[dict[str, Any]], form: str) -> None:
-    from tagfield.recommender.evaluation.result import as_csv, as_text
-    from tagfield.recommender.evaluation.tables import Table
+    from tagfield.evaluation.result import as_csv, as_text
+    from tagfield.evaluation.tables import Table
 
     if form == "json":
         print_json({"evaluations": rows})

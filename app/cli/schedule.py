@@ -40,8 +40,8 @@ def command(path: Path, config: Path) -> None:
     Jobs run one at a time. A job that was missed runs once at the next start, a long refresh gives
     way to other jobs, and `status` shows the history. A new store is crawled first.
     """
-    from tagfield.plan import read_plan
-    from tagfield.schedule import Schedule
+    from tagfield.scheduler.plan import read_plan
+    from tagfield.scheduler.schedule import Schedule
 
     plan = read_plan(config)
     store = open_store(path, create=plan.has_seeds)

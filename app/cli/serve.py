@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from tagfield.cli.options import open_store, settings_options, store_argument
-from tagfield.config.errors import TagfieldError
 from tagfield.config.serve import ServeSettings
+from tagfield.core.errors import TagfieldError
 
 
 @click.command("serve")

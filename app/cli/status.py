@@ -14,7 +14,7 @@ from tagfield.cli.terminal import printable
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(path: Path, as_json: bool) -> None:
     """Show a store's size, and its crawl, build and schedule."""
-    from tagfield.status import status_lines
+    from tagfield.api.status import status_lines
 
     with tagfield.open(path) as store:
         status = store.status()

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from tagfield.config.reporter import Reporter
+from tagfield.core.reporter import Reporter
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-SECONDS_BEFORE_A_BAR = 0.5
+SECONDS_BEFORE_PER_BAR = 0.5
 SECONDS_BETWEEN_LOG_LINES = 10
 
 
@@ -45,7 +45,7 @@ class TerminalReporter(Reporter):
                 return
             now = time.monotonic()
             waited = now - self._last_shown.setdefault(task, now)
-            if self._is_terminal and waited > SECONDS_BEFORE_A_BAR:
+            if self._is_terminal and waited > SECONDS_BEFORE_PER_BAR:
                 self._draw(task, done, total, printable(detail))
             elif waited > SECONDS_BETWEEN_LOG_LINES:
                 self._last_shown[task] = now

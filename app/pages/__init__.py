@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from tagfield.config import VERSION
+from tagfield.core import VERSION
 
 
 def templates(folder: Path) -> Environment:

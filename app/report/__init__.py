@@ -5,9 +5,9 @@ import re
 import time
 from pathlib import Path
 
-from tagfield.config.errors import SettingsError
 from tagfield.config.report import ReportSettings
-from tagfield.config.reporter import Reporter
+from tagfield.core.errors import SettingsError
+from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.pages import templates
 from tagfield.report.blocks import Chart, Section, moment

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from matplotlib.axes import Axes
 
-from tagfield.recommender.evaluation.tables import Table
+from tagfield.evaluation.tables import Table
 
 Draw = Callable[[Axes], None]
 THIRD, HALF = (3.5, 2.4), (4.4, 2.7)  # inches, for charts that go three and two to a row

@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.report.blocks import Draw
 
 # They differ in lightness too, so they survive colour blindness and a grey printer.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.db.overview import contact_counts, users_by_hop
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.tag_sets import has_new_tag_set
-from tagfield.recommender.evaluation.tables import Table
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.tag_sets import has_new_tag_set
+from tagfield.evaluation.tables import Table
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, THIRD, Block, Chart, Gap, Row, Section
 from tagfield.report.source import Source
@@ -17,7 +17,7 @@ HU_TABLE_1 = {
     "Tagged photos": 23_715_143,
     "Distinct tags": 5_046_975,
 }
-MOST_BARS = 30
+MAX_BARS = 30
 COMMONEST_TAGS = 8
 CONTACTS_REMEDY = "`tagfield crawl` or `tagfield import --format contacts` adds them."
 
@@ -113,8 +113,8 @@ def _tag_use(corpus: Corpus) -> Chart:
 
 def _tags_a_photo(corpus: Corpus) -> Chart:
     counts = corpus.photo_tags.lengths[: corpus.photo_count]
-    shares = np.bincount(counts.clip(max=MOST_BARS), minlength=6)[1:] / len(counts)
-    label = f"Tags (the last bar is {MOST_BARS} or more)" if len(shares) == MOST_BARS else "Tags"
+    shares = np.bincount(counts.clip(max=MAX_BARS), minlength=6)[1:] / len(counts)
+    label = f"Tags (the last bar is {MAX_BARS} or more)" if len(shares) == MAX_BARS else "Tags"
     draw = charts.histogram(np.arange(len(shares) + 1) + 0.5, shares, label, "photos")
     return Chart("tags-per-photo", "Tags per photo", f"{_typical(counts)}.", draw, THIRD)
 

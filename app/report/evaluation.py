@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from tagfield.config.evaluate import FEWEST_USERS, USUAL_METHODS
-from tagfield.recommender.evaluation.tables import Json, tables
+from tagfield.config.evaluate import MIN_USERS, USUAL_METHODS
+from tagfield.evaluation.tables import Json, tables
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, Block, Chart, Gap, Row, Section
 from tagfield.report.history import history_rows
@@ -84,8 +84,8 @@ def _lead(summary: Json, names: list[str], metric: str) -> Block:
     }
     caption = "Paired on the same queries. " + (
         "A bar clear of the line is unlikely to be chance."
-        if summary["users"] >= FEWEST_USERS
-        else f"With fewer than {FEWEST_USERS} users, even a bar clear of the line may be chance."
+        if summary["users"] >= MIN_USERS
+        else f"With fewer than {MIN_USERS} users, even a bar clear of the line may be chance."
     )
     draw = charts.intervals(estimates, baseline, f"{metric.upper()} less that of {baseline}")
     return Chart("differences", f"Difference from {baseline}", caption, draw, _size(len(names)))

@@ -11,7 +11,7 @@ from matplotlib import font_manager, rc_context, style
 from matplotlib.figure import Figure
 
 from tagfield.config.report import ReportSettings
-from tagfield.config.reporter import Reporter
+from tagfield.core.reporter import Reporter
 from tagfield.report.blocks import Chart
 
 INK, MUTED, LINE = "#1c2430", "#5d6878", "#e6e9ed"

@@ -5,19 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from tagfield.recommender.evaluation.tables import Json, Table
+from tagfield.evaluation.tables import Json, Table
 from tagfield.report import charts
 from tagfield.report.blocks import Block, Chart, Gap, Row, as_datetime, moment
 from tagfield.report.papers import estimate
 
 HEADING = "Results over time"
-MOST_CHARTS, MOST_LINES, MOST_LISTED = 4, 5, 10
+MAX_CHARTS, MAX_LINES, MAX_LISTED = 4, 5, 10
 DRAWN_FIRST = ("learned", "hu", "rae", "bll", "popular")
 
 
 def history_rows(outlines: list[Json], metric: str) -> Iterator[Row]:
     series = [runs for runs in comparable_series(outlines) if _recurring(runs)]
-    blocks: list[Block] = [_chart(runs, metric) for runs in series[:MOST_CHARTS]]
+    blocks: list[Block] = [_chart(runs, metric) for runs in series[:MAX_CHARTS]]
     text = (
         "It takes two evaluations of a method with the same settings. `tagfield evaluate` or "
         "`tagfield schedule` adds more."
@@ -63,7 +63,7 @@ def _chart(runs: list[Json], metric: str) -> Chart:
             [(as_datetime(run["created"]), estimate(run, name, metric)) for run in stretch]
             for stretch in stretches(runs, name)
         ]
-        for name in _recurring(runs)[:MOST_LINES]
+        for name in _recurring(runs)[:MAX_LINES]
     }
     first, last = runs[0]["id"], runs[-1]["id"]
     caption = (
@@ -77,11 +77,11 @@ def _chart(runs: list[Json], metric: str) -> Chart:
 
 def _latest(outlines: list[Json], metric: str) -> Table:
     rows = []
-    for run in reversed(outlines[-MOST_LISTED:]):
+    for run in reversed(outlines[-MAX_LISTED:]):
         scores = {name: values[metric] for name, values in run["methods"].items()}
         best = max(scores, key=scores.__getitem__, default="")
         when, score = moment(run["created"]).removesuffix(" UTC"), scores.get(best, 0)
         rows.append([str(run["id"]), when, run["split"], best, f"{score:.4f}"])
-    notes = [f"`tagfield results` lists all {len(outlines):,}."] * (len(outlines) > MOST_LISTED)
+    notes = [f"`tagfield results` lists all {len(outlines):,}."] * (len(outlines) > MAX_LISTED)
     header = ["No.", "Time (UTC)", "Split", "Best", metric.upper()]
     return Table("The latest evaluations", header, rows, notes)

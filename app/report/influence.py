@@ -3,14 +3,14 @@
 from tagfield.db.overview import InfluentialUser, contacts_among, influential_users
 from tagfield.db.stages import StageRecord
 from tagfield.etl.pseudonyms import Pseudonyms
-from tagfield.recommender.evaluation.tables import Table
+from tagfield.evaluation.tables import Table
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, Block, Chart, Gap, Row, Section
 from tagfield.report.dataset import CONTACTS_REMEDY
 from tagfield.report.network import network
 from tagfield.report.source import Source
 
-TOP_USERS, MOST_LINES = 20, 45
+TOP_USERS, MAX_LINES = 20, 45
 SIZE = HALF[0], 3.3
 LEAD = (
     "Hu’s topological potential: each user spreads a field over the contact graph, σ sets how far "
@@ -63,7 +63,7 @@ def _entropy(record: StageRecord) -> Block:
 def _network(users: list[InfluentialUser], edges: list[tuple[int, int]]) -> Chart:
     # The top of a contact graph is dense: draw as many users as stay readable.
     lines = {frozenset(edge) for edge in edges}
-    users = users[: sorted(map(max, lines))[MOST_LINES] if len(lines) > MOST_LINES else None]
+    users = users[: sorted(map(max, lines))[MAX_LINES] if len(lines) > MAX_LINES else None]
     edges = [edge for edge in edges if max(edge) < len(users)]
     labels = [user.name or user.user_id for user in users]
     labels = [f"user {label}" if label.isdecimal() else label for label in labels]  # not a rank

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.report.blocks import Draw
 from tagfield.report.charts import BLUE, GREY
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tagfield.config.file import packaged_toml
-from tagfield.recommender.evaluation.tables import Json, Table, tables
+from tagfield.evaluation.tables import Json, Table, tables
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, THIRD, Block, Chart, Draw, Gap, Row
 from tagfield.report.charts import BLUE, GREEN, GREY, ORANGE, PALE_GREY, PLUM, Estimate

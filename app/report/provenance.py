@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from tagfield.config import CRAWL_DATES, VERSION
-from tagfield.db.crawl_state import crawl_state, seeds
+from tagfield.config import CRAWL_DATES
+from tagfield.core import VERSION
+from tagfield.db.crawl.state import crawl_state, seeds
 from tagfield.db.provenance import past_imports
 from tagfield.db.stages import last_build_settings
-from tagfield.recommender.evaluation.tables import Json, Table
+from tagfield.evaluation.tables import Json, Table
 from tagfield.report.blocks import Block, Facts, Gap, Row, Section, day, moment
 from tagfield.report.source import Source
 
 # Text that somebody typed or that names a person. A pseudonymous report only counts it.
 PERSONAL = ("seeds", "stop_tag")
-MOST_ITEMS = 20
+MAX_ITEMS = 20
 
 
 def provenance_section(source: Source) -> Section:
@@ -37,8 +38,8 @@ def _facts(source: Source, title: str, settings: Json) -> Facts:
 
 def _text(value: Any) -> str:
     if isinstance(value, list):
-        more = f" and {len(value) - MOST_ITEMS:,} more" if len(value) > MOST_ITEMS else ""
-        return ", ".join(map(str, value[:MOST_ITEMS])) + more
+        more = f" and {len(value) - MAX_ITEMS:,} more" if len(value) > MAX_ITEMS else ""
+        return ", ".join(map(str, value[:MAX_ITEMS])) + more
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
@@ -51,7 +52,7 @@ def _collection(source: Source) -> Iterator[Block]:
         yield _facts(source, "Crawl", crawl)
     if imports:
         facts = {}
-        for number, past in list(enumerate(imports, 1))[-MOST_ITEMS:]:
+        for number, past in list(enumerate(imports, 1))[-MAX_ITEMS:]:
             parts = [] if source.settings.pseudonymous else [past["file"]]
             parts.append(f"{past['rows']:,} rows on {day(past['imported'])}")
             parts += [

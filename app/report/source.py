@@ -4,15 +4,15 @@ from functools import cache
 
 from tagfield.config.build import TagSettings
 from tagfield.config.report import ReportSettings
-from tagfield.db.arrays import load_arrays
+from tagfield.core.arrays import load_arrays
 from tagfield.db.counts import collected_counts
 from tagfield.db.database import Database
 from tagfield.db.overview import evaluation_outlines
 from tagfield.db.stages import finished_stages
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.index import Index
-from tagfield.recommender.evaluation.tables import Json
-from tagfield.results import past_evaluation
+from tagfield.etl.index.build import Index
+from tagfield.etl.index.corpus import Corpus
+from tagfield.evaluation.tables import Json
+from tagfield.pipeline.results import past_evaluation
 
 
 class Source:
@@ -37,7 +37,7 @@ class Source:
             if index and (index.inputs, index.settings) == (tags.inputs, tags.settings):
                 return load_arrays(Index, index.folder).corpus
             return load_arrays(Corpus, tags.folder).filtered(TagSettings.of(**tags.settings))
-        except (OSError, ValueError, EOFError):
+        except OSError, ValueError, EOFError:
             return None
 
     def warnings_about(self, stage: str, shown: str) -> list[str]:

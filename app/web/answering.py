@@ -5,12 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from tagfield.config.compiled import thread_count
+from tagfield.api.recommending import Suggestion, suggest
 from tagfield.config.methods import Methods
 from tagfield.config.recommend import AnswerSettings, Query
-from tagfield.recommender.batch import QUERIES_A_BATCH
-from tagfield.recommender.model import Model
-from tagfield.recommending import Suggestion, suggest
+from tagfield.core.compiled import thread_count
+from tagfield.recommender.batch import BATCH_SIZE
+from tagfield.recommender.training_data import TrainingData
 
 Result = TypeVar("Result")
 Waiting = list[tuple[Query, asyncio.Future[list[Suggestion]]]]
@@ -32,7 +32,7 @@ class Answerer:
         return await asyncio.wrap_future(self._threads.submit(work, *arguments))
 
     async def answer(
-        self, model: Model, query: Query, settings: AnswerSettings
+        self, model: TrainingData, query: Query, settings: AnswerSettings
     ) -> list[Suggestion]:
         key = (id(model), settings)
         if key not in self._queues:
@@ -41,14 +41,14 @@ class Answerer:
         self._queues[key][0].append((query, answer))
         return await asyncio.shield(answer)
 
-    async def _drain(self, model: Model, settings: AnswerSettings) -> None:
+    async def _drain(self, model: TrainingData, settings: AnswerSettings) -> None:
         waiting, _ = self._queues[id(model), settings]
-        while batch := waiting[:QUERIES_A_BATCH]:
-            del waiting[:QUERIES_A_BATCH]
+        while batch := waiting[:BATCH_SIZE]:
+            del waiting[:BATCH_SIZE]
             await self._settle(model, batch, settings)
         del self._queues[id(model), settings]
 
-    async def _settle(self, model: Model, batch: Waiting, settings: AnswerSettings) -> None:
+    async def _settle(self, model: TrainingData, batch: Waiting, settings: AnswerSettings) -> None:
         queries = [query for query, _ in batch]
         try:
             answers = await self.in_thread(suggest, model, self._methods, queries, settings)

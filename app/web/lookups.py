@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from tagfield.config.wording import counted, duration
-from tagfield.db.crawl_estimates import Tallies
-from tagfield.db.crawl_status import crawl_status
+from tagfield.core.cleaning import clean_tag
+from tagfield.core.wording import counted, duration
+from tagfield.db.crawl.estimates import Tallies
+from tagfield.db.crawl.status import crawl_status
 from tagfield.db.database import Database
 from tagfield.db.overview import display_names
 from tagfield.db.stages import build_state
 from tagfield.db.tallies import row_counts
-from tagfield.etl.cleaning import clean_tag
 from tagfield.recommender.contexts import community
-from tagfield.recommender.model import Model
 from tagfield.recommender.reasons import Reason
+from tagfield.recommender.training_data import TrainingData
 
 Json = dict[str, Any]
 CHOICES = 8
@@ -32,7 +32,7 @@ def _folded(text: str) -> str:
 class Directory:
     """One build's users and tags, as the page asks for them. Any thread may use it."""
 
-    def __init__(self, model: Model, store: Path) -> None:
+    def __init__(self, model: TrainingData, store: Path) -> None:
         self._model, self._corpus = model, model.corpus
         self._photos = np.diff(model.corpus.user_photos)
         with Database(store) as db:

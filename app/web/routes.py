@@ -14,14 +14,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from tagfield.config.errors import SettingsError, TagfieldError
+from tagfield.api.recommending import Suggestion
+from tagfield.api.store import Store, plain_errors
 from tagfield.config.evaluate import USUAL_METHODS
 from tagfield.config.recommend import AnswerSettings, Query
+from tagfield.core.errors import SettingsError, TagfieldError
 from tagfield.pages import templates
 from tagfield.recommender.batch import lacks
-from tagfield.recommender.model import Model
-from tagfield.recommending import Suggestion
-from tagfield.store import Store, plain_errors
+from tagfield.recommender.training_data import TrainingData
 from tagfield.web.answering import Answerer
 from tagfield.web.guard import HEADERS, json_reply, refusal
 from tagfield.web.lookups import Directory, progress
@@ -109,14 +109,14 @@ class Routes:
             return json_reply(progress(self._store.db.path))
 
     @plain_errors()
-    def _model(self) -> Model:
+    def _model(self) -> TrainingData:
         return self._recommender.model()
 
     async def _directory(self) -> Directory:
         model, path = self._model(), self._store.db.path
         return await asyncio.to_thread(model.once, "directory", lambda: Directory(model, path))
 
-    async def _answer(self, fields: dict[str, Any]) -> tuple[Model, list[Suggestion]]:
+    async def _answer(self, fields: dict[str, Any]) -> tuple[TrainingData, list[Suggestion]]:
         fields = {name: value for name, value in fields.items() if value is not None}
         known = [*Query.model_fields, *AnswerSettings.model_fields]
         if unknown := fields.keys() - known:
@@ -137,7 +137,7 @@ def _parameters(request: Request) -> dict[str, Any]:
 async def _body(request: Request) -> dict[str, Any]:
     try:
         fields = json.loads(await request.body())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         fields = None
     if not isinstance(fields, dict):
         raise SettingsError('send a JSON object such as {"user": "ann", "tags": ["sea"]}')

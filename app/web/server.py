@@ -7,9 +7,9 @@ from typing import Self
 
 import uvicorn
 
-from tagfield.config.errors import TagfieldError
+from tagfield.api.store import Store
 from tagfield.config.serve import ServeSettings
-from tagfield.store import Store
+from tagfield.core.errors import TagfieldError
 from tagfield.web.guard import LARGEST_REQUEST, Guard
 from tagfield.web.routes import Routes
 

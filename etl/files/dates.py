@@ -20,7 +20,7 @@ _MISSING = (
 _NUMBER = r"^-?\d+((\.\d*)?(e\+?\d+)?|\.\d{9,}E\+?\d+)$"
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
 _SPREADSHEET_DAYS_TO_1970 = 25569
-_SECONDS_A_DAY = 86400
+_SECONDS_PER_DAY = 86400
 _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
 _REMEDY = "write it as 2010-01-31, 2010-01-31T12:00:00 or Unix seconds"
 
@@ -56,7 +56,7 @@ class DateReader:
         if self.numbers == "yyyymmdd":
             return self._from_texts(pa.array(numbers, mask=missing).cast(pa.string()))
         if self.numbers == "spreadsheet":
-            numbers = np.round((numbers - _SPREADSHEET_DAYS_TO_1970) * _SECONDS_A_DAY)
+            numbers = np.round((numbers - _SPREADSHEET_DAYS_TO_1970) * _SECONDS_PER_DAY)
         else:
             for _ in ("milliseconds", "microseconds", "nanoseconds"):
                 numbers = np.where(abs(numbers) >= 1e11, numbers / 1000, numbers)
@@ -79,7 +79,7 @@ class DateReader:
                     seconds.append(int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
                 except BadValue as error:
                     raise BadValue(str(error), pc.index(texts, text).as_py()) from None
-                except (ValueError, ArithmeticError, Warning):
+                except ValueError, ArithmeticError, Warning:
                     cause = f"{excerpt(text)} is not a date; {_REMEDY}"
                     raise BadValue(cause, pc.index(texts, text).as_py()) from None
         return pa.array(seconds, pa.int64()).take(encoded.indices)

@@ -9,16 +9,16 @@ from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 
-from tagfield.config.errors import InputError
 from tagfield.config.files import ImportSettings, Kind
 from tagfield.config.settings import unix_seconds
+from tagfield.core.errors import InputError
 from tagfield.etl.files.layouts import Layout
 from tagfield.etl.files.rows import RawRows
 from tagfield.etl.files.sources import Source
 from tagfield.etl.files.structured import json_text, parse_json
 from tagfield.etl.files.text import LINE_LIMIT
 
-PHOTOS_A_BATCH = 10_000
+PHOTOS_PER_BATCH = 10_000
 _PROFILE = "account_profile.json"
 _FIELDS: dict[Kind, tuple[str, ...]] = {
     "users": ("user_id", "name", "contacts_state", "photos_state", "groups_state"),
@@ -57,8 +57,8 @@ def _account(
     sources: list[Source], owner: str | None, name: str | None, include_private: bool
 ) -> Iterator[RawRows]:
     photos = _named(sources, r"photo_\d+\.json")
-    for start in range(0, len(photos), PHOTOS_A_BATCH):
-        yield from _photos(photos[start : start + PHOTOS_A_BATCH], owner, include_private)
+    for start in range(0, len(photos), PHOTOS_PER_BATCH):
+        yield from _photos(photos[start : start + PHOTOS_PER_BATCH], owner, include_private)
 
     contact_files = _named(sources, r"contacts(_part\d+)?\.json")
     for source in contact_files:

@@ -6,8 +6,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import InputError
 from tagfield.config.files import Kind
+from tagfield.core.errors import InputError
 from tagfield.etl.files.delimited import read_columns
 from tagfield.etl.files.fields import is_blank
 from tagfield.etl.files.layouts import HeaderProblem, Layout, plain

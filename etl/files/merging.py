@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
 from tagfield.etl.files.rows import count
-from tagfield.etl.tag_lists import joined, split_tags
+from tagfield.etl.index.tag_lists import joined, split_tags
 
 
 class TwoOwners(Exception):

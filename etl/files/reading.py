@@ -5,11 +5,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path, PurePath
 
-from tagfield.config.errors import InputError, SettingsError
 from tagfield.config.files import ImportSettings
-from tagfield.config.reporter import Reporter
+from tagfield.core.errors import InputError, SettingsError
+from tagfield.core.reporter import Reporter
 from tagfield.etl.files.delimited import read_delimited
-from tagfield.etl.files.export_folder import DATA_SHEET
 from tagfield.etl.files.flickr_export import is_flickr_export, read_flickr_export
 from tagfield.etl.files.hetrec import is_hetrec, read_hetrec
 from tagfield.etl.files.rows import RawRows
@@ -17,6 +16,7 @@ from tagfield.etl.files.sources import Source, find_sources
 from tagfield.etl.files.structured import read_json_lines, read_parquet
 from tagfield.etl.files.text import open_text
 from tagfield.etl.files.yfcc import read_yfcc
+from tagfield.export.folder import DATA_SHEET
 
 Reading = tuple[Source, Iterator[RawRows]]
 

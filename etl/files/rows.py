@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import InputError
+from tagfield.core.errors import InputError
 from tagfield.etl.files.layouts import Layout
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-BYTES_A_RUN = 48 << 20
-BYTES_A_CHUNK = 1 << 18
-CHUNKS_A_STEP = 64
+BYTES_PER_RUN = 48 << 20
+BYTES_PER_CHUNK = 1 << 18
+CHUNKS_PER_STEP = 64
 
 Item = TypeVar("Item")
 
@@ -44,7 +44,7 @@ class Sorter:
         self.rows += len(table)
         self._waiting.append(table)
         self._waiting_bytes += table.nbytes
-        if self._waiting_bytes >= BYTES_A_RUN:
+        if self._waiting_bytes >= BYTES_PER_RUN:
             self._spill()
 
     def __iter__(self) -> Iterator[pa.Table]:
@@ -52,8 +52,8 @@ class Sorter:
         if self._chunks and self._waiting:
             self._spill()
         held, chunks = self._waiting, sorted(self._chunks)
-        for start in range(0, len(chunks), CHUNKS_A_STEP):
-            end = start + CHUNKS_A_STEP
+        for start in range(0, len(chunks), CHUNKS_PER_STEP):
+            end = start + CHUNKS_PER_STEP
             held = [*held, *map(self._read, chunks[start:end])]
             if end < len(chunks):
                 # No unread chunk has a key below the first key of the next one.
@@ -71,7 +71,7 @@ class Sorter:
     def _spill(self) -> None:
         run = self._sorted(self._waiting)
         self._waiting, self._waiting_bytes = [], 0
-        for batch in run.to_batches(max(1, len(run) * BYTES_A_CHUNK // run.nbytes)):
+        for batch in run.to_batches(max(1, len(run) * BYTES_PER_CHUNK // run.nbytes)):
             content = batch.serialize()
             self._chunks.append(_Chunk(batch[self.key][0].as_py(), self._file.tell(), len(content)))
             self._file.write(content)
@@ -88,7 +88,7 @@ class Sorter:
         self._file.close()
 
 
-def one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+def one_ahead[Item](items: Iterator[Item]) -> Generator[Item]:
     """Prepare the next item on another core while the caller works on this one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

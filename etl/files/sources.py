@@ -18,7 +18,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from tagfield.config.errors import InputError
+from tagfield.core.errors import InputError
 
 # A file may unpack to this many bytes, plus this many for each packed byte.
 UNPACKED_ALLOWANCE = 256 << 20

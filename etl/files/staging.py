@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import SettingsError
 from tagfield.config.files import ImportSettings, Kind
-from tagfield.config.reporter import Reporter
+from tagfield.core.errors import SettingsError
+from tagfield.core.reporter import Reporter
 from tagfield.etl.files.fields import DATES, FieldReader, derived_ids, is_blank
 from tagfield.etl.files.layouts import Layout
 from tagfield.etl.files.merging import with_columns

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tagfield.config.errors import InputError
+from tagfield.core.errors import InputError
 from tagfield.etl.files.rows import excerpt
 from tagfield.etl.files.tag_cells import LOOKALIKES, MARKS
 from tagfield.etl.files.text import text_lines

@@ -17,7 +17,7 @@ from tagfield.etl.files.rows import RawRows, excerpt
 from tagfield.etl.files.sources import Source
 from tagfield.etl.files.text import Text
 
-ROWS_A_BATCH = 50_000
+ROWS_PER_BATCH = 50_000
 
 # Numbers stay as they were written, so that a long id keeps its digits.
 _DECODER = json.JSONDecoder(
@@ -87,7 +87,7 @@ def _uniform_objects(block: str) -> pa.Table | None:
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
-    except (ValueError, KeyError, AttributeError, RecursionError):
+    except ValueError, KeyError, AttributeError, RecursionError:
         return None
 
 
@@ -121,7 +121,7 @@ def _json_column(source: Source, lines: Any, values: list[Any], is_list: bool) -
         values = [value if isinstance(value, list) else [value] for value in values]
     try:
         return pa.array(values, kind)
-    except (pa.ArrowException, UnicodeError):
+    except pa.ArrowException, UnicodeError:
         texts: list[Any] = []
     for line, value in zip(lines, values, strict=True):
         try:
@@ -154,7 +154,7 @@ def _parquet_rows(source: Source, file: Any, settings: ImportSettings) -> Iterat
     source.check_unpacked(sum(group.total_byte_size for group in groups), source.size)
     rows = unpacked = 0
     wanted = list(set(layout.columns.values()))
-    for batch in file.iter_batches(ROWS_A_BATCH, columns=wanted, use_threads=False):
+    for batch in file.iter_batches(ROWS_PER_BATCH, columns=wanted, use_threads=False):
         source.check_unpacked(unpacked := unpacked + batch.nbytes, source.size)
         yield _raw_rows(layout, batch, rows + 1)
         rows += len(batch)

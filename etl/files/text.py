@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tagfield.config.errors import InputError
+from tagfield.core.errors import InputError
 from tagfield.etl.files.sources import Source, find_sources
 
 LINE_LIMIT = 8 << 20  # characters
@@ -18,7 +18,7 @@ _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "cp932", "gb18030", "cp949",
 )  # fmt: skip
-_LEAST_CONFIDENCE = 0.025  # a few stray accents score less, and are nearly always Western
+_MIN_CONFIDENCE = 0.025  # a few stray accents score less, and are nearly always Western
 
 
 class Text:
@@ -86,7 +86,7 @@ def detect_encoding(source: Source) -> str:
     import chardet  # slow to load, and most files never need it
 
     guess = chardet.detect(sample, max_bytes=2 * _SAMPLE, include_encodings=_ENCODINGS)
-    return (guess["confidence"] > _LEAST_CONFIDENCE and guess["encoding"]) or "cp1252"
+    return (guess["confidence"] > _MIN_CONFIDENCE and guess["encoding"]) or "cp1252"
 
 
 @contextmanager

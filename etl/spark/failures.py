@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from tagfield.config.errors import InputError, SettingsError, TagfieldError
+from tagfield.core.errors import InputError, SettingsError, TagfieldError
 
 INSTALL_JAVA = "install Java 17 or 21 (on Debian, apt install openjdk-17-jre-headless)"
 

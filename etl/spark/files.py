@@ -1,7 +1,5 @@
 """`tagfield spark`: from files to Parquet, with only a few counts a part reaching the driver."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -12,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from tagfield.config.build import TagSettings
-from tagfield.config.errors import InputError, SettingsError
-from tagfield.config.reporter import SILENT, Reporter
 from tagfield.config.spark import SparkSettings
+from tagfield.core.errors import InputError, SettingsError
+from tagfield.core.reporter import SILENT, Reporter
 from tagfield.etl.files.stop_list import read_stop_list
 from tagfield.etl.spark.inputs import by_owner, read_inputs
 from tagfield.etl.spark.pairs import Counting, Pairs
 from tagfield.etl.spark.parquet import file_rows, write_parquet
 from tagfield.etl.spark.paths import drafted
-from tagfield.etl.spark.post import Addressed, Post, part_count
+from tagfield.etl.spark.post import Addressed, Shuffle, part_count
 from tagfield.etl.spark.progress import reported
 from tagfield.etl.spark.session import spark_session
 from tagfield.etl.spark.tags import Part, Tagging, Usage, ranked, summed_usage
@@ -60,10 +58,12 @@ def count_files(
         return _write_tables(parts, tagging, folder, reporter)
 
 
-def _write_tables(parts: Post, tagging: Tagging, folder: str, reporter: Reporter) -> dict[str, int]:
+def _write_tables(
+    parts: Shuffle, tagging: Tagging, folder: str, reporter: Reporter
+) -> dict[str, int]:
     session = parts.source.sparkSession
 
-    def write(name: str, post: Post, step: Callable[[list[Any]], Iterator[pa.Table]]) -> int:
+    def write(name: str, post: Shuffle, step: Callable[[list[Any]], Iterator[pa.Table]]) -> int:
         with reported(session, f"writing {name}", reporter):
             return write_parquet(post, step, f"{folder}/{name}")
 

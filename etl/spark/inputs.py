@@ -1,7 +1,5 @@
 """Parquet and YFCC100M as rows of photos. Spark opens the files, and `import`'s readers parse."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
@@ -11,21 +9,24 @@ from typing import TYPE_CHECKING, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.errors import InputError
 from tagfield.config.files import ImportSettings, TagSeparator
-from tagfield.config.reporter import Reporter
+from tagfield.core.errors import InputError
+from tagfield.core.reporter import Reporter
 from tagfield.etl.files.fields import FieldReader, is_blank
 from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
 from tagfield.etl.files.rows import BadValue, excerpt
 from tagfield.etl.files.yfcc import yfcc_photos
 from tagfield.etl.spark.paths import as_pattern, size_of
-from tagfield.etl.spark.post import Addressed, Post, homes
+from tagfield.etl.spark.post import Addressed, Shuffle, homes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_BYTES_A_LINE, _BYTES_A_PACKED_LINE = 400, 100  # low guesses, so that parts err on the small side
-_BATCHES_A_MAILING = 8  # sent together, or with many parts each parcel would hold a few rows
+_BYTES_PER_LINE, _BYTES_PER_PACKED_LINE = (
+    400,
+    100,
+)  # low guesses, so that parts err on the small side
+_BATCHES_PER_MAILING = 8  # sent together, or with many parts each parcel would hold a few rows
 
 
 class Input(NamedTuple):
@@ -55,10 +56,12 @@ def read_inputs(
     return inputs
 
 
-def by_owner(inputs: list[Input], parts: int) -> Post:
+def by_owner(inputs: list[Input], parts: int) -> Shuffle:
     """Parcels of a part's number and some of its owners' photos, as `Tagging.clean` takes them."""
-    posts = (Post.from_rows(rows, partial(_mail, parse, parts), parts) for rows, parse, _ in inputs)
-    return reduce(Post.__add__, posts).delivered()
+    posts = (
+        Shuffle.from_rows(rows, partial(_mail, parse, parts), parts) for rows, parse, _ in inputs
+    )
+    return reduce(Shuffle.__add__, posts).delivered()
 
 
 def _yfcc(path: str, lines: DataFrame) -> Input:
@@ -79,7 +82,7 @@ def _yfcc(path: str, lines: DataFrame) -> Input:
             raise InputError(f"{file}, at the line {excerpt(line)}: {error}") from None
 
     is_packed = any(file.endswith((".bz2", ".gz", ".zst")) for file in lines.inputFiles())
-    line_bytes = _BYTES_A_PACKED_LINE if is_packed else _BYTES_A_LINE
+    line_bytes = _BYTES_PER_PACKED_LINE if is_packed else _BYTES_PER_LINE
     named = lines.selectExpr("value", "_metadata.file_name AS file")
     return Input(named, parse, size_of(lines) // line_bytes)
 
@@ -150,7 +153,7 @@ def _mail(
     parse: Callable[[pa.Table], pa.Table], parts: int, batches: Iterator[pa.RecordBatch]
 ) -> Addressed:
     tables = map(_counted, filter(len, map(parse, map(pa.table, batches))))
-    while gathered := list(islice(tables, _BATCHES_A_MAILING)):
+    while gathered := list(islice(tables, _BATCHES_PER_MAILING)):
         photos = pa.concat_tables(gathered).combine_chunks()
         for part, places in homes(photos["user_id"].combine_chunks(), parts):
             yield part, (part, photos.take(places))

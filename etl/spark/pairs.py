@@ -17,21 +17,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from tagfield.db.arrays import Array, Ragged
-from tagfield.etl.counting import PhotoSets, Rows, count_rows, invert
-from tagfield.etl.index import TOP
-from tagfield.etl.spark.post import Addressed, Post, homes
-from tagfield.etl.top_lists import best_of_rows
+from tagfield.core.arrays import Array, Ragged
+from tagfield.etl.index.build import TOP
+from tagfield.etl.index.counting import CsrCounts, PhotoSets, count_rows, invert
+from tagfield.etl.index.top_lists import best_of_rows
+from tagfield.etl.spark.post import Addressed, Shuffle, homes
 
 
 class Vocabulary(NamedTuple):
     texts: pa.Array
     photos: Array  # in the whole collection
 
-    def take(self, tags: Array) -> "Vocabulary":
+    def take(self, tags: Array) -> Vocabulary:
         return Vocabulary(self.texts.take(tags), self.photos[tags])
 
-    def ranked(self) -> tuple["Vocabulary", Array]:
+    def ranked(self) -> tuple[Vocabulary, Array]:
         """By falling photo count, then text; and each tag's new number."""
         keys = pa.record_batch({"photos": self.photos, "text": self.texts})
         order = pc.sort_indices(keys, [("photos", "descending"), ("text", "ascending")]).to_numpy()
@@ -56,16 +56,16 @@ class Pairs(NamedTuple):
 
     vocabulary: Vocabulary
     tags: Array
-    rows: Rows
+    rows: CsrCounts
 
     @classmethod
-    def packed(cls, vocabulary: Vocabulary, tags: Array, rows: Rows) -> Self:
+    def packed(cls, vocabulary: Vocabulary, tags: Array, rows: CsrCounts) -> Self:
         """With only as much of the vocabulary as the rows use."""
         is_used = np.zeros(len(vocabulary.texts), np.bool_)
         is_used[tags] = is_used[rows.tags] = True
         used, numbers = np.flatnonzero(is_used), np.empty(len(is_used), np.int32)
         numbers[used] = np.arange(len(used))
-        rows = Rows(rows.offsets, numbers[rows.tags], rows.counts)
+        rows = CsrCounts(rows.offsets, numbers[rows.tags], rows.counts)
         return cls(vocabulary.take(used), numbers[tags], rows)
 
     @property
@@ -80,7 +80,7 @@ class Counting:
     photo_count: int
     whole_from: float = np.inf  # a tag on this many photos keeps its whole row
 
-    def __call__(self, photos: Post) -> Post:
+    def __call__(self, photos: Shuffle) -> Shuffle:
         """From parcels of Photos, the parcels that `finish` takes."""
         return photos.then(self.count).delivered().then(self.add_up).delivered()
 
@@ -108,7 +108,7 @@ class Counting:
         for home, places in homes(vocabulary.texts.take(filled), self.parts):
             tags = filled[places]
             common, rare = np.split(tags, [np.searchsorted(tags, whole)])
-            rows = Rows.joined([_rows(counts[common]), _best(counts, rare)])
+            rows = CsrCounts.joined([_rows(counts[common]), _best(counts, rare)])
             yield home, Pairs.packed(vocabulary, tags, rows)
 
     def finish(self, parcels: list[Pairs]) -> tuple[Pairs, Pairs]:
@@ -142,18 +142,18 @@ def _summed(parcels: list[Pairs]) -> tuple[Vocabulary, sparse.csr_array]:
     return vocabulary, sparse.csr_array((counts, (tags, others)), shape=(size, size))
 
 
-def _rows(counts: sparse.csr_array) -> Rows:
+def _rows(counts: sparse.csr_array) -> CsrCounts:
     offsets, others = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
-    return Rows(offsets, others, counts.data)
+    return CsrCounts(offsets, others, counts.data)
 
 
-def _best(counts: sparse.csr_array, tags: Array) -> Rows:
+def _best(counts: sparse.csr_array, tags: Array) -> CsrCounts:
     # `best_of_rows` expects each row to hold its own tag, which a piece of a row may not.
     rows, places = counts[tags], np.arange(len(tags) + 1, dtype=np.int32)
     own = sparse.csr_array((np.ones(len(tags), np.int32), tags, places), shape=rows.shape)
     return best_of_rows(_rows(rows + own), tags, TOP)
 
 
-def _filtered(rows: Rows, keep: Array) -> Rows:
+def _filtered(rows: CsrCounts, keep: Array) -> CsrCounts:
     kept = np.flatnonzero(keep)
-    return Rows(np.searchsorted(kept, rows.offsets), rows.tags[kept], rows.counts[kept])
+    return CsrCounts(np.searchsorted(kept, rows.offsets), rows.tags[kept], rows.counts[kept])

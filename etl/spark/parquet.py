@@ -11,14 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tagfield.etl.spark.paths import change_suffixes
-from tagfield.etl.spark.post import Post
+from tagfield.etl.spark.post import Shuffle
 
-ROWS_A_FILE = 1_000_000
+ROWS_PER_FILE = 1_000_000
 _ENDING = "PAR1"
 _DICTIONARY = 2**24  # bytes: room for all of a file's tags, which saves a third of its size
 
 
-def write_parquet(post: Post, step: Callable[[list[Any]], Iterable[pa.Table]], folder: str) -> int:
+def write_parquet(
+    post: Shuffle, step: Callable[[list[Any]], Iterable[pa.Table]], folder: str
+) -> int:
     """Write a file for each table that `step` makes of the parcels, and count the rows."""
     from pyspark.sql import Observation, functions
 
@@ -39,4 +41,6 @@ def write_parquet(post: Post, step: Callable[[list[Any]], Iterable[pa.Table]], f
 
 def file_rows(row_count: int) -> list[slice]:
     """Which rows go in each file. A table without rows still gets one, which holds its columns."""
-    return [slice(start, start + ROWS_A_FILE) for start in range(0, row_count or 1, ROWS_A_FILE)]
+    return [
+        slice(start, start + ROWS_PER_FILE) for start in range(0, row_count or 1, ROWS_PER_FILE)
+    ]

@@ -1,13 +1,11 @@
 """Paths on any file system that Spark can reach."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from tagfield.config.errors import SettingsError
+from tagfield.core.errors import SettingsError
 from tagfield.etl.spark.failures import SparkError
 
 if TYPE_CHECKING:

@@ -5,8 +5,6 @@ Spark may run a step again after a failure, and delivers in any order. So what a
 each part must not depend on the order of what it received.
 """
 
-from __future__ import annotations
-
 import gc
 import pickle
 import zlib
@@ -19,12 +17,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-PHOTOS_A_PART = 400_000
+PHOTOS_PER_PART = 400_000
 _SCHEMA = "part int, parcel binary"
 
 Addressed = Iterator[tuple[int, Any]]  # parcels, each with the part that it goes to
@@ -34,7 +32,7 @@ Step = Callable[[list[Any]], Addressed]
 def part_count(session: SparkSession, photos: int) -> int:
     """Enough to bound a task's memory, and a whole number of tasks for each core."""
     cores: int = session.sparkContext.defaultParallelism
-    return cores * (photos // (cores * PHOTOS_A_PART) + 1)
+    return cores * (photos // (cores * PHOTOS_PER_PART) + 1)
 
 
 def homes(texts: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
@@ -47,7 +45,7 @@ def homes(texts: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
 
 
 @dataclass(frozen=True)
-class Post:
+class Shuffle:
     """Parcels on the executors. Nothing runs until they are collected or written."""
 
     source: DataFrame
@@ -55,7 +53,7 @@ class Post:
     steps: tuple[Step, ...] = ()  # held back to run as one, or each would take its own process
 
     @classmethod
-    def from_driver(cls, session: SparkSession, parcels: Iterable[Any], parts: int) -> Post:
+    def from_driver(cls, session: SparkSession, parcels: Iterable[Any], parts: int) -> Shuffle:
         """Each of the parcels, of which there is at least one, gets a task."""
         table = pa.Table.from_batches(list(_packed(enumerate(parcels))))
         return cls(session.createDataFrame(table), parts)
@@ -63,7 +61,7 @@ class Post:
     @classmethod
     def from_rows(
         cls, rows: DataFrame, step: Callable[[Iterator[pa.RecordBatch]], Addressed], parts: int
-    ) -> Post:
+    ) -> Shuffle:
         """The parcels that `step` makes of each task's ordinary rows."""
         return cls(rows.mapInArrow(lambda batches: _packed(step(batches)), _SCHEMA), parts)
 
@@ -75,14 +73,14 @@ class Post:
         earlier = replace(self, steps=self.steps[:-1])
         return earlier.rows(lambda parcels: _packed(last(parcels)), _SCHEMA)
 
-    def __add__(self, other: Post) -> Post:
-        return Post(self.frame.union(other.frame), self.parts)
+    def __add__(self, other: Shuffle) -> Shuffle:
+        return Shuffle(self.frame.union(other.frame), self.parts)
 
-    def delivered(self) -> Post:
+    def delivered(self) -> Shuffle:
         """The shuffle: after it, a task holds all that was sent to one part."""
-        return Post(self.frame.repartitionById(self.parts, "part"), self.parts)
+        return Shuffle(self.frame.repartitionById(self.parts, "part"), self.parts)
 
-    def then(self, step: Step) -> Post:
+    def then(self, step: Step) -> Shuffle:
         """Give the parcels that each task holds, if any, to `step`."""
         return replace(self, steps=(*self.steps, step))
 
@@ -105,12 +103,12 @@ class Post:
         return list(_unpacked(self.frame.toArrow()))
 
     @contextmanager
-    def kept(self) -> Iterator[Post]:
+    def kept(self) -> Iterator[Shuffle]:
         """Worked out once and held on the executors' disks, for several later steps."""
         from pyspark import StorageLevel
 
         frame = self.frame.persist(StorageLevel.DISK_ONLY)
-        yield Post(frame, self.parts)
+        yield Shuffle(frame, self.parts)
         frame.unpersist()
 
 

@@ -1,14 +1,12 @@
 """Showing how far Spark's jobs are, while the driver waits for them."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import dropwhile
 from typing import TYPE_CHECKING
 
-from tagfield.config.reporter import Reporter
+from tagfield.core.reporter import Reporter
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

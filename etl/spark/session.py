@@ -1,7 +1,5 @@
 """Starting and stopping Spark."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal
@@ -15,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from tagfield.etl.files.structured import ROWS_A_BATCH
+from tagfield.etl.files.structured import ROWS_PER_BATCH
 from tagfield.etl.spark.failures import INSTALL_JAVA, SparkError, plain_failures
 
 if TYPE_CHECKING:
@@ -49,7 +47,7 @@ _LOCAL_PROPERTIES = {
 _SQL_PROPERTIES = {
     "spark.sql.adaptive.enabled": "false",  # the partitions are already chosen
     # The batch from which `import` decides what separates tags.
-    "spark.sql.execution.arrow.maxRecordsPerBatch": str(ROWS_A_BATCH),
+    "spark.sql.execution.arrow.maxRecordsPerBatch": str(ROWS_PER_BATCH),
     # Keeps the driver's parcels out of the query plan, and gives each a task.
     "spark.sql.execution.arrow.localRelationThreshold": "0",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",

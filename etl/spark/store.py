@@ -1,7 +1,5 @@
 """`build --engine spark`: the driver reads and writes the store, and executors clean and count."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.reporter import Reporter
-from tagfield.db.arrays import Array, Ragged, spanned
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import Postings, Rows
-from tagfield.etl.engine import Engine
+from tagfield.core.arrays import Array, Ragged, spanned
+from tagfield.core.reporter import Reporter
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.counting import CsrCounts, Postings
+from tagfield.etl.index.engine import Engine
+from tagfield.etl.index.tag_lists import TagLists, clean_words, split_tags
 from tagfield.etl.spark.pairs import Counting, Pairs, Photos, Vocabulary
-from tagfield.etl.spark.post import Addressed, Post, part_count
+from tagfield.etl.spark.post import Addressed, Shuffle, part_count
 from tagfield.etl.spark.progress import reported
 from tagfield.etl.spark.session import spark_session
-from tagfield.etl.tag_lists import TagLists, clean_words, split_tags
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -41,12 +39,12 @@ def _split(session: SparkSession, columns: Iterable[pa.Array]) -> list[TagLists]
     columns = iter(columns)
     if (first := next(columns, None)) is None:
         return []
-    return Post.from_driver(session, chain([first], columns), 1).then(clean).collect()
+    return Shuffle.from_driver(session, chain([first], columns), 1).then(clean).collect()
 
 
 def _count(
     session: SparkSession, corpus: Corpus, postings: Postings, common: int, reporter: Reporter
-) -> tuple[Rows, Rows]:
+) -> tuple[CsrCounts, CsrCounts]:
     if not corpus.photo_count:
         return _assembled([], [], len(corpus.tags)), _assembled([], [], 0)
     vocabulary = Vocabulary(corpus.tags.to_arrow(), corpus.tag_photos)
@@ -66,7 +64,7 @@ def _count(
 
     photos = map(part_of, np.array_split(np.arange(corpus.photo_count), parts))
     with reported(session, "counting co-occurrence", reporter):
-        finished = counting(Post.from_driver(session, photos, parts)).then(finish).collect()
+        finished = counting(Shuffle.from_driver(session, photos, parts)).then(finish).collect()
     tops, wholes = [top for top, _ in finished], [whole for _, whole in finished]
     texts = pa.chunked_array([top.vocabulary.texts for top in tops], vocabulary.texts.type)
     ends = np.cumsum([len(top.vocabulary.texts) for top in tops], dtype=np.int64)
@@ -74,13 +72,13 @@ def _count(
     return _assembled(tops, numbers, len(corpus.tags)), _assembled(wholes, numbers, common)
 
 
-def _assembled(pieces: list[Pairs], numbers: list[Array], row_count: int) -> Rows:
+def _assembled(pieces: list[Pairs], numbers: list[Array], row_count: int) -> CsrCounts:
     """The homes' rows in the corpus's order, where `numbers` gives each piece's tags there."""
     lengths = np.zeros(row_count, np.int64)
     for piece, renamed in zip(pieces, numbers, strict=True):
         lengths[renamed[piece.tags]] = np.diff(piece.rows.offsets)
     others = Ragged.of_lengths(lengths, np.empty(lengths.sum(), np.int32))
-    rows = Rows(others.offsets, others.values, np.empty_like(others.values))
+    rows = CsrCounts(others.offsets, others.values, np.empty_like(others.values))
     for piece, renamed in zip(pieces, numbers, strict=True):
         tags = renamed[piece.tags]
         entries = spanned(rows.offsets[tags], lengths[tags])

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.config.build import TagSettings
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
+from tagfield.etl.index.tag_lists import shared_vocabulary, split_tags
+from tagfield.etl.index.tag_sets import renumbered, tag_usage
 from tagfield.etl.spark.pairs import Photos, Vocabulary
-from tagfield.etl.spark.post import Addressed, Post, homes
-from tagfield.etl.tag_lists import shared_vocabulary, split_tags
-from tagfield.etl.tag_sets import renumbered, tag_usage
+from tagfield.etl.spark.post import Addressed, Shuffle, homes
 
 
 class Part(NamedTuple):
@@ -26,7 +26,7 @@ class Part(NamedTuple):
     owners: Array  # ascending
     ids: pa.Table  # photo_id and user_id
 
-    def with_only(self, numbers: Array, min_tags: int) -> "Part":
+    def with_only(self, numbers: Array, min_tags: int) -> Part:
         """Without the tags whose number is -1, nor the photos that are left with too few."""
         tags = renumbered(self.tags, np.arange(len(self.tags)), numbers)
         kept = np.flatnonzero(tags.lengths >= min_tags)
@@ -70,7 +70,7 @@ class Tagging:
         min_tags = self.settings.min_tags if self.settings.min_users == 1 else 1
         yield number, part.with_only(numbers, min_tags)
 
-    def without_rare_tags(self, parts: Post) -> Post:
+    def without_rare_tags(self, parts: Shuffle) -> Shuffle:
         def drop(parcels: list[Part | Usage]) -> Addressed:
             part, counts = _with_sums(parcels)
             is_kept = counts[:, 1] >= self.settings.min_users
@@ -79,7 +79,7 @@ class Tagging:
 
         return _answered(parts, self.usage(parts)).then(drop)
 
-    def usage(self, parts: Post) -> Post:
+    def usage(self, parts: Shuffle) -> Shuffle:
         """Parcels of Usage, at the tags' homes."""
 
         def tell(parcels: list[Part]) -> Addressed:
@@ -96,7 +96,7 @@ class Tagging:
         return parts.then(tell).delivered()
 
 
-def ranked(parts: Post, usage: Post) -> Post:
+def ranked(parts: Shuffle, usage: Shuffle) -> Shuffle:
     """Parcels of Photos, ready to be counted."""
 
     def rank(parcels: list[Part | Usage]) -> Addressed:
@@ -118,7 +118,7 @@ def summed_usage(parcels: list[Usage]) -> tuple[pa.DictionaryArray, Array]:
     return tags, sums
 
 
-def _answered(parts: Post, usage: Post) -> Post:
+def _answered(parts: Shuffle, usage: Shuffle) -> Shuffle:
     """Each Part, together with the sums for its tags."""
     return (parts + usage.then(_answers)).delivered()
 

@@ -7,8 +7,8 @@ A query's `view` of the corpus yields `evidence`, and from that come candidates 
 
 import numpy as np
 
-from tagfield.config.reporter import Reporter
-from tagfield.db.arrays import load_arrays
+from tagfield.core.arrays import load_arrays
+from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.stages import StageOutput, StageRecord
 from tagfield.recommender.batch import Batch
@@ -19,8 +19,8 @@ from tagfield.recommender.learned.features import feature_matrix
 from tagfield.recommender.learned.ranker import Ranker
 from tagfield.recommender.learned.rows import Weighted, kept, peaks, repeated, side_by_side, spread
 from tagfield.recommender.learned.view import View
-from tagfield.recommender.model import Model
 from tagfield.recommender.rankings import Rankings, ranked
+from tagfield.recommender.training_data import TrainingData
 
 __all__ = ["Ranker", "learned_reasons", "listed", "load_ranker", "rank_learned", "ranker_stage"]
 
@@ -30,17 +30,17 @@ def load_ranker(records: dict[str, StageRecord]) -> Ranker | None:
 
 
 def ranker_stage(
-    db: Database, model: Model, random_seed: int, reporter: Reporter
+    db: Database, model: TrainingData, random_seed: int, reporter: Reporter
 ) -> StageOutput | None:
     """None if the model has too few photos. `db` is read only for those photos' titles."""
     # These load Arrow and LightGBM, which answering should not wait for.
     from tagfield.recommender.learned import examples, training
 
     examiner = examples.Examiner(db, model.index, random_seed)
-    if len(examiner.usable) < training.FEWEST_PHOTOS:
+    if len(examiner.usable) < training.MIN_PHOTOS:
         return None
     table = training.tabulate(examiner, reporter)
-    if np.count_nonzero(table.labels) < training.FEWEST_ANSWERS:
+    if np.count_nonzero(table.labels) < training.MIN_ANSWERS:
         return None
     summary = {"queries": examiner.query_count, "candidates": len(table.labels)}
     return StageOutput(training.fit(table, examiner.embedding, random_seed, reporter), summary)
@@ -57,7 +57,7 @@ def rank_learned(batch: Batch, limit: int) -> Rankings:
     return listed(model, evidence, scored, limit)
 
 
-def listed(model: Model, evidence: Evidence, scored: Weighted, limit: int) -> Rankings:
+def listed(model: TrainingData, evidence: Evidence, scored: Weighted, limit: int) -> Rankings:
     """The scored tags, then the commonest, which score 0.
 
     A blank query gets tags by their share of the users instead. The ranker would have only the

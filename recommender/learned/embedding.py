@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array, Names, Ragged
-from tagfield.etl.corpus import Corpus
+from tagfield.core.arrays import Array, Ragged, Vocabulary
+from tagfield.core.compiled import kernel
+from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.learned import spelling
 from tagfield.recommender.learned.kernels import Pair
 from tagfield.recommender.learned.rows import TINY, pair, spread
@@ -35,7 +35,7 @@ class Space:
 class Embedding:
     """It names its tags and users, so it suits any index of its store."""
 
-    tags: Names
+    tags: Vocabulary
     topics: Space  # tags that share photos are close
     tastes: Space  # tags that share users are close
     sizes: Array  # by fold and tag: how many tags its photos have
@@ -43,7 +43,7 @@ class Embedding:
     user_keys: Array
     users: Space  # the sum of the topics of each one's tags
 
-    def aligned(self, corpus: Corpus) -> "Aligned":
+    def aligned(self, corpus: Corpus) -> Aligned:
         tag_rows = np.full(len(corpus.tags) + 1, -1, np.int32)
         rows = np.arange(len(self.tags))
         tag_rows[spelling.numbers(corpus.tags, self.tags.texts(rows.tolist()))] = rows

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.db.arrays import Array, Ragged
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import PhotoSets
+from tagfield.core.arrays import Array, Ragged
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.counting import PhotoSets
 from tagfield.recommender.learned import spelling
 from tagfield.recommender.learned.photos import Photos, added_up
 from tagfield.recommender.learned.rows import (
@@ -26,10 +26,10 @@ from tagfield.recommender.learned.rows import (
 from tagfield.recommender.learned.view import Sample, View
 
 CANDIDATES = 200
-MOST_LEADS = 8  # given tags whose photos are looked up
+MAX_LEADS = 8  # given tags whose photos are looked up
 # The most runs that a query reads, which bounds its time whatever the size of the store.
 HISTORY, OWN, OTHERS, BOTH, CONTACTS, HINTED = 800, 400, 2400, 1000, 400, 200
-MOST_CONTACTS, CROWD, MOST_GROUPS, A_POOL = 2000, 200, 24, 64
+MAX_CONTACTS, CROWD, MAX_GROUPS, A_POOL = 2000, 200, 24, 64
 
 
 class Matched(Photos):
@@ -91,7 +91,7 @@ class Evidence:
         own, others, _ = self.view.usage(tags)
         order = np.lexsort((others, others == 0, tags.rows))
         seen = kept(Ragged(tags.offsets, tags.values[order]), (own + others > 0)[order])
-        return kept(seen, places(seen) < MOST_LEADS)
+        return kept(seen, places(seen) < MAX_LEADS)
 
     def _read_own(self) -> None:
         view, given = self.view, self.given
@@ -129,7 +129,7 @@ class Evidence:
 
     def _read_social(self) -> None:
         view, corpus = self.view, self.corpus
-        followed = view.of_users(view.listed(corpus.contacts, MOST_CONTACTS))
+        followed = view.of_users(view.listed(corpus.contacts, MAX_CONTACTS))
         sample = self.sample(self.leads, followed, CONTACTS)
         self.contacts = Matched(corpus, sample.photos, self.given)
         votes = shares(sample.photos, view.votes(sample.by_tag) * self.contacts.shared, doubt=5)
@@ -137,7 +137,7 @@ class Evidence:
         few = view.listed(corpus.contacts, CROWD // 4)
         self.sources["news"] = self._newest(few, 4, weight=0.02)
 
-        groups = view.listed(corpus.memberships, MOST_GROUPS)
+        groups = view.listed(corpus.memberships, MAX_GROUPS)
         rows = regrouped(groups, thinned(corpus.pools, groups.values, A_POOL))
         rows = kept(rows, corpus.owners[rows.values] != spread(rows, view.queries.users))
         pooled = Matched(corpus, rows, self.given)
@@ -163,7 +163,7 @@ class Evidence:
         shared = spelling.shared_bytes(names, alike, self.given_texts)
         likeness = shared**3 / spelling.byte_lengths(names, alike)
         likeness *= np.log(view.usage(alike).other_users + 3)
-        self.alike, likeness = best(alike, likeness, MOST_LEADS)
+        self.alike, likeness = best(alike, likeness, MAX_LEADS)
         hinted = self.sample(self.alike, view.others, HINTED)
         weights = 0.05 * self.by_users(hinted, likeness)
         self.sources["alike"] = Source(Photos(self.corpus, hinted.photos), weights)

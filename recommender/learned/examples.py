@@ -11,29 +11,29 @@ from functools import cached_property
 import numpy as np
 
 from tagfield.config.recommend import Query
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
 from tagfield.db.corpus import describe_photos
 from tagfield.db.database import Database
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import Postings, invert
-from tagfield.etl.index import Index
-from tagfield.etl.protocols import Holdout
-from tagfield.etl.tag_sets import has_new_tag_set
-from tagfield.recommender.batch import QUERIES_A_BATCH
+from tagfield.etl.index.build import Index
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.counting import Postings, invert
+from tagfield.etl.index.tag_sets import has_new_tag_set
+from tagfield.evaluation.protocols import Holdout
+from tagfield.recommender.batch import BATCH_SIZE
 from tagfield.recommender.learned.embedding import Aligned, Embedding
 from tagfield.recommender.learned.factorising import fit_embedding
 from tagfield.recommender.learned.rows import ragged
 from tagfield.recommender.learned.view import View
 from tagfield.recommender.queries import Queries
 
-FEWEST_QUERIES, QUERIES_A_PHOTO, MOST_QUERIES = 2000, 0.8, 40_000
-MOST_DRAWS = 4  # of one photo, each with other given tags
-PHOTOS_A_USER = 8  # a user with more gets no more queries
+MIN_QUERIES, QUERIES_PER_PHOTO, MAX_QUERIES = 2000, 0.8, 40_000
+MAX_DRAWS = 4  # of one photo, each with other given tags
+PHOTOS_PER_USER = 8  # a user with more gets no more queries
 CUTS = (0.6, 0.8)  # the shares of the photos, oldest first, that some queries are left with
 # Shares of the queries: by their number of given tags, and of each special kind.
 GIVEN = {0: 0.12, 1: 0.08, 2: 0.7, 3: 0.04, 5: 0.04, 10: 0.02}
-AFTER_A_CUT, AMID, TITLED, UNTIMED = 0.12, 0.04, 0.25, 0.06
-MOST_SKIPPED = 4  # tag sets between the end of a query's history and its photo
+AFTER_PER_CUT, AMID, TITLED, UNTIMED = 0.12, 0.04, 0.25, 0.06
+MAX_SKIPPED = 4  # tag sets between the end of a query's history and its photo
 YEAR = 365 * 86_400
 
 
@@ -57,11 +57,11 @@ class Examiner:
         self.new = np.flatnonzero(has_new_tag_set(tags.offsets, tags.values, corpus.user_photos))
         self.usable = self.new[self._sizes(self.new) > 1]
 
-        count = np.clip(QUERIES_A_PHOTO * corpus.photo_count, FEWEST_QUERIES, MOST_QUERIES)
+        count = np.clip(QUERIES_PER_PHOTO * corpus.photo_count, MIN_QUERIES, MAX_QUERIES)
         is_cut = corpus.dated and len(self.usable)
         cuts = np.quantile(self.times, CUTS, method="lower").tolist() if is_cut else []
         self.after = {
-            cut: self._draw(self.usable[self.times[self.usable] > cut], count * AFTER_A_CUT)
+            cut: self._draw(self.usable[self.times[self.usable] > cut], count * AFTER_PER_CUT)
             for cut in cuts
         }
         self.photos = self._draw(self.usable, count - sum(map(len, self.after.values())))
@@ -91,21 +91,21 @@ class Examiner:
         """At random, favouring photos with several tags, and giving heavy users no extra say."""
         owners = self.corpus.owners[photos]
         odds = np.where(self._sizes(photos) >= 4, 1, 0.1)
-        odds /= np.maximum(np.bincount(owners, odds)[owners], PHOTOS_A_USER)
+        odds /= np.maximum(np.bincount(owners, odds)[owners], PHOTOS_PER_USER)
         # A race in which each photo arrives at its own rate, and again more and more slowly.
         arrivals = self.random.exponential(size=len(photos)) / odds
         if len(photos) > count:
             first = np.argpartition(arrivals, int(count))[: int(count)]
             first.sort()
             photos, odds, arrivals = photos[first], odds[first], arrivals[first]
-        waits = self.random.exponential(size=(MOST_DRAWS, len(photos))) / odds
-        times = arrivals + (waits * np.arange(MOST_DRAWS)[:, None]).cumsum(axis=0)
-        return np.sort(np.tile(photos, MOST_DRAWS)[np.argsort(times, axis=None)[: int(count)]])
+        waits = self.random.exponential(size=(MAX_DRAWS, len(photos))) / odds
+        times = arrivals + (waits * np.arange(MAX_DRAWS)[:, None]).cumsum(axis=0)
+        return np.sort(np.tile(photos, MAX_DRAWS)[np.argsort(times, axis=None)[: int(count)]])
 
     def _hidden(self, photos: Array) -> tuple[Array, Array]:
         """The range of its owner's photos that each query must not see, in whole runs."""
         corpus, runs = self.corpus, self.postings.runs
-        skipped = np.minimum(self.random.geometric(0.45, len(photos)) - 1, MOST_SKIPPED)
+        skipped = np.minimum(self.random.geometric(0.45, len(photos)) - 1, MAX_SKIPPED)
         earlier = self.new[np.maximum(self.new.searchsorted(photos) - skipped, 0)]
         amid = self.random.random(len(photos)) < AMID
         starts, stops = np.zeros((2, len(photos)), np.int64)
@@ -125,8 +125,8 @@ class Examiner:
     ) -> Iterator[Examples]:
         embedding = self.embedding if seen is self.corpus else fit_embedding(seen, postings)
         aligned = embedding.aligned(seen)
-        for first in range(0, len(photos), QUERIES_A_BATCH):
-            part = slice(first, first + QUERIES_A_BATCH)
+        for first in range(0, len(photos), BATCH_SIZE):
+            part = slice(first, first + BATCH_SIZE)
             queries, answers = self._queries(seen, photos[part])
             view = View(seen, postings, queries, starts[part], stops[part])
             yield Examples(view, aligned, answers, self.random.spawn(1)[0])

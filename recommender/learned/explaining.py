@@ -11,8 +11,8 @@ from tagfield.recommender.learned.view import Sample, View
 from tagfield.recommender.queries import Queries
 from tagfield.recommender.reasons import Reason, sources
 
-LEAST_SHARE = 0.05  # of the weight from a tag's strongest source
-MOST_NAMED = 3  # given tags in a reason
+MIN_SHARE = 0.05  # of the weight from a tag's strongest source
+MAX_NAMED = 3  # given tags in a reason
 PHRASES = {
     "history": ("personal", "on the user's recent photos"),
     "own": ("personal", "the user has put it with {}"),
@@ -39,7 +39,7 @@ def learned_reasons(batch: Batch, query: int, tags: list[int]) -> list[list[Reas
     weights = {source: np.zeros(len(tags)) for source in PHRASES}
     for source, (photos, shares) in evidence.sources.items():
         weights[TOLD_AS.get(source, source)] += photos.links(row).sums(shares)
-    floors = LEAST_SHARE * np.max([*weights.values()], axis=0)
+    floors = MIN_SHARE * np.max([*weights.values()], axis=0)
     with_tags = {
         "own": _companions(evidence, evidence.own_sample, evidence.own.links(row)),
         "others": _companions(evidence, evidence.others_sample, evidence.others.links(row)),
@@ -75,6 +75,6 @@ def _companions(evidence: Evidence, sample: Sample, links: Links) -> list[tuple[
     leads = evidence.corpus.tags.texts(sample.tags.values.tolist())
     seen = {lead: links.sums(sample.by_tag.rows == row) for row, lead in enumerate(leads)}
     return [
-        tuple(lead for lead in leads if seen[lead][place])[:MOST_NAMED]
+        tuple(lead for lead in leads if seen[lead][place])[:MAX_NAMED]
         for place in range(links.tag_count)
     ]

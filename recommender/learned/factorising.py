@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from tagfield.config.compiled import in_threads
-from tagfield.db.arrays import Array, Names, spanned
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import Postings
+from tagfield.core.arrays import Array, Vocabulary, spanned
+from tagfield.core.compiled import in_threads
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.counting import Postings
 from tagfield.recommender.learned.embedding import (
     DIMENSIONS,
     FOLDS,
@@ -20,10 +20,10 @@ from tagfield.recommender.learned.embedding import (
     folds_of,
 )
 
-MOST_RUNS = 1_500_000
-RUNS_A_USER = (1000, 300, 100, 30, 10, 3)  # the first of these that keeps within MOST_RUNS
-LONGEST_LIST = 200  # a photo's pairs grow as the square of its tags
-MOST_TAGS, MOST_CONTEXTS = 50_000, 4000  # the tags with vectors, and those that describe them
+MAX_RUNS = 1_500_000
+RUNS_PER_USER = (1000, 300, 100, 30, 10, 3)  # the first of these that keeps within MOST_RUNS
+MAX_LIST_LENGTH = 200  # a photo's pairs grow as the square of its tags
+MAX_TAGS, MAX_CONTEXTS = 50_000, 4000  # the tags with vectors, and those that describe them
 POWER_STEPS = 3
 
 Matrix = Any  # a scipy.sparse.csr_array
@@ -69,7 +69,7 @@ def fit_embedding(corpus: Corpus, postings: Postings) -> Embedding:
 
     people = np.pad(np.array([fold.users for fold in folds]), ((0, 0), (0, 1), (0, 0)))
     return Embedding(
-        Names.of(corpus.tags.to_arrow().take(used[tags])),
+        Vocabulary.of(corpus.tags.to_arrow().take(used[tags])),
         Space(stacked("topics"), stacked("topic_weights")),
         Space(stacked("tastes"), stacked("taste_weights")),
         stacked("sizes"),
@@ -82,9 +82,9 @@ def fit_embedding(corpus: Corpus, postings: Postings) -> Embedding:
 def _newest_runs(corpus: Corpus, postings: Postings) -> Array:
     lasts = np.flatnonzero(postings.runs[: corpus.photo_count])
     ends = lasts.searchsorted(corpus.user_photos)
-    for most in RUNS_A_USER:
+    for most in RUNS_PER_USER:
         counts = np.minimum(np.diff(ends), most)
-        if counts.sum() <= MOST_RUNS:
+        if counts.sum() <= MAX_RUNS:
             break
     return np.asarray(lasts[spanned(ends[1:] - counts, counts)])
 
@@ -96,14 +96,14 @@ def _fit_fold(uses: Matrix, shares: Matrix, owners: Array, is_seen: Array) -> Fo
     among their owner's uses.
     """
     users = np.bincount(uses[is_seen].indices, minlength=uses.shape[1])
-    tags = np.argsort(-users, kind="stable")[: min(np.count_nonzero(users), MOST_TAGS)]
+    tags = np.argsort(-users, kind="stable")[: min(np.count_nonzero(users), MAX_TAGS)]
     users, lengths = users[tags].astype(np.float32), np.diff(shares.indptr)
-    rows = np.flatnonzero(is_seen[owners] & (lengths <= LONGEST_LIST))
+    rows = np.flatnonzero(is_seen[owners] & (lengths <= MAX_LIST_LENGTH))
     shares, uses = shares[rows][:, tags].sorted_indices(), uses[:, tags].sorted_indices()
     owners, lengths = owners[rows], lengths[rows].astype(np.float32)
 
     damped = _scaled(shares.power(0.35), (lengths + 3) ** -0.25 * 1.7)
-    topics = _topics(damped, len(users[users > 1][:MOST_CONTEXTS]))
+    topics = _topics(damped, len(users[users > 1][:MAX_CONTEXTS]))
     telling = np.log((np.count_nonzero(is_seen) + 2) / (users + 1)) * users / (users + 1.5)
     profiles = uses.log1p()
     tastes = _tastes(profiles[is_seen], users)

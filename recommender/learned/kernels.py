@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tagfield.config.compiled import kernel, seek
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel, seek
 
 Pair = tuple[Array, Array]
 

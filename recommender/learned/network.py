@@ -9,12 +9,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 
 WIDTHS = (64, 32, 1)
 EPOCHS = 4
-FEWEST_STEPS = 300
-ROWS_A_STEP = 512
+MIN_STEPS = 300
+ROWS_PER_STEP = 512
 LEARNING_RATE = 0.005
 WARM_UP_STEPS = 100
 WEIGHT_DECAY = 0.02
@@ -29,7 +29,7 @@ class Scaling:
     scales: Array
 
     @classmethod
-    def of(cls, features: Array) -> "Scaling":
+    def of(cls, features: Array) -> Scaling:
         sample = features[:: len(features) // 30_000 + 1]
         small = [np.quantile(x[x > 0], 0.15) if x.any() else 1 for x in sample.T]
         floors = np.maximum(small, sample.mean(axis=0) / 50, dtype=np.float32)
@@ -64,11 +64,11 @@ def train_network(
         matrix[:] = random.normal(0, len(matrix) ** -0.5, matrix.shape)
     parameters[-1] = -3  # most candidates are wrong
 
-    steps = max(EPOCHS * len(labels) // ROWS_A_STEP, FEWEST_STEPS)
-    epochs = range(steps * ROWS_A_STEP // len(labels) + 1)
+    steps = max(EPOCHS * len(labels) // ROWS_PER_STEP, MIN_STEPS)
+    epochs = range(steps * ROWS_PER_STEP // len(labels) + 1)
     order = np.concatenate([random.permutation(len(labels)) for _ in epochs])
     for step in range(steps):
-        rows = order[step * ROWS_A_STEP : (step + 1) * ROWS_A_STEP]
+        rows = order[step * ROWS_PER_STEP : (step + 1) * ROWS_PER_STEP]
         *outputs, scores = _forward(layers, inputs.take(rows, axis=0))
         error = (chance(scores) - labels[rows, None]) * weights[rows, None]
         for depth in reversed(range(len(layers))):
@@ -80,7 +80,7 @@ def train_network(
         variance += 0.01 * (gradient**2 - variance)
         rate = LEARNING_RATE * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
         parameters -= rate * (momentum / (np.sqrt(variance) + 1e-5) + WEIGHT_DECAY * parameters)
-    blocks = np.array_split(inputs, len(inputs) // ROWS_A_STEP + 1)
+    blocks = np.array_split(inputs, len(inputs) // ROWS_PER_STEP + 1)
     return parameters, np.concatenate([_forward(layers, block)[-1].ravel() for block in blocks])
 
 

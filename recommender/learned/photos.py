@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tagfield.config.compiled import scratch
-from tagfield.db.arrays import Array, Ragged
-from tagfield.etl.corpus import Corpus
+from tagfield.core.arrays import Array, Ragged
+from tagfield.core.compiled import scratch
+from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.learned import kernels
 from tagfield.recommender.learned.rows import Weighted, pair, side_by_side
 

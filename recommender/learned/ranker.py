@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.recommender.learned.embedding import Embedding
 from tagfield.recommender.learned.network import Scaling, chance, network_scores
 from tagfield.recommender.learned.trees import Trees

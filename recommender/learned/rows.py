@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tagfield.db.arrays import Array, Ragged, spanned
+from tagfield.core.arrays import Array, Ragged, spanned
 from tagfield.recommender.learned.kernels import reduce_rows
 
 Weighted = tuple[Ragged, Array]

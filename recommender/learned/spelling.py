@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array, Names, Ragged
-from tagfield.etl.cleaning import clean_tag
+from tagfield.core.arrays import Array, Ragged, Vocabulary
+from tagfield.core.cleaning import clean_tag
+from tagfield.core.compiled import kernel
 from tagfield.recommender.learned.kernels import Pair
 from tagfield.recommender.learned.rows import kept, pair, ragged
 
 LONGEST_TEXT = 300  # characters of a title, or of the given tags together
-MOST_SPELLED = 4  # given tags
+MAX_SPELLED = 4  # given tags
 SHORTEST_PIECE, LONGEST_PIECE = 3, 24
 SHORTEST_STEM, ENDING = 4, 3
-MOST_A_STEM = 12
+MAX_PER_STEM = 12
 _WORD = re.compile(r"[^\s/,_-]+")
 
 
@@ -33,31 +33,31 @@ def pieces(tags: Sequence[str]) -> list[str]:
     """How the tags begin and end: eiffeltower gives eiffel and tower, among others."""
     return [
         piece
-        for tag in tags[:MOST_SPELLED]
+        for tag in tags[:MAX_SPELLED]
         for size in range(SHORTEST_PIECE, min(len(tag), LONGEST_PIECE))
         for piece in (tag[:size], tag[-size:])
     ]
 
 
-def numbers(names: Names, texts: list[str]) -> Array:
+def numbers(names: Vocabulary, texts: list[str]) -> Array:
     """Each text's number, or -1."""
     starts, stops = _between(names, [text.encode() for text in texts], b"\0")
     return np.where(stops > starts, names.by_text.take(starts, mode="clip"), -1).astype(np.int32)
 
 
-def tags_named(names: Names, lists: Sequence[Sequence[str]]) -> Ragged:
+def tags_named(names: Vocabulary, lists: Sequence[Sequence[str]]) -> Ragged:
     """The distinct tags that each list's texts name."""
     texts = [dict.fromkeys(row) for row in lists]
     found = numbers(names, [text for row in texts for text in row])
     return kept(Ragged.of_lengths(np.array([*map(len, texts)]), found), found >= 0)
 
 
-def tags_alike(names: Names, lists: Sequence[Sequence[str]]) -> Ragged:
+def tags_alike(names: Vocabulary, lists: Sequence[Sequence[str]]) -> Ragged:
     """For each list of tags, their `pieces` and the commonest tags that begin as they do."""
     stems = [
         [
             tag[: max(SHORTEST_STEM, len(tag) - ENDING)].encode()
-            for tag in tags[:MOST_SPELLED]
+            for tag in tags[:MAX_SPELLED]
             if len(tag) >= SHORTEST_STEM
         ]
         for tags in lists
@@ -67,18 +67,18 @@ def tags_alike(names: Names, lists: Sequence[Sequence[str]]) -> Ragged:
     for query, row in enumerate(stems):
         found = within[query].tolist()
         for _, (start, stop) in zip(row, spans, strict=False):
-            found += np.sort(names.by_text[start:stop])[:MOST_A_STEM].tolist()
+            found += np.sort(names.by_text[start:stop])[:MAX_PER_STEM].tolist()
         rows.append([*dict.fromkeys(found)])
     return ragged(rows)
 
 
-def shared_bytes(names: Names, tags: Ragged, texts: Sequence[str]) -> Array:
+def shared_bytes(names: Vocabulary, tags: Ragged, texts: Sequence[str]) -> Array:
     """The most bytes in a row that each tag shares with its query's text."""
     joined = _joined([text[:LONGEST_TEXT].encode() for text in texts])
     return _shared_bytes(pair(tags), (names.offsets, names.utf8), joined)
 
 
-def byte_lengths(names: Names, tags: Ragged) -> Array:
+def byte_lengths(names: Vocabulary, tags: Ragged) -> Array:
     return np.asarray(names.offsets[tags.values + 1] - names.offsets[tags.values])
 
 
@@ -87,7 +87,7 @@ def _joined(texts: list[bytes]) -> Pair:
     return pair(Ragged.of_lengths(np.array([*map(len, texts)], np.int64), utf8))
 
 
-def _between(names: Names, texts: list[bytes], ending: bytes) -> tuple[Array, Array]:
+def _between(names: Vocabulary, texts: list[bytes], ending: bytes) -> tuple[Array, Array]:
     """Where in `names.by_text` each text would go, and where it would with that ending."""
     wanted = _joined([*texts, *(text + ending for text in texts)])
     places = _places(wanted, (names.offsets, names.utf8), names.by_text)

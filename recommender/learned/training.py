@@ -7,9 +7,9 @@ import lightgbm
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tagfield.config.compiled import in_threads
-from tagfield.config.reporter import Reporter
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import in_threads
+from tagfield.core.reporter import Reporter
 from tagfield.recommender.learned.embedding import Embedding
 from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.examples import Examiner, Examples
@@ -19,11 +19,11 @@ from tagfield.recommender.learned.ranker import Ranker, starting_score
 from tagfield.recommender.learned.rows import among, ranks, spread, sums
 from tagfield.recommender.learned.trees import DEPTH, Trees
 
-FEWEST_PHOTOS = 200  # with a new set of two or more tags
-FEWEST_ANSWERS = 500  # right candidates in the training table
+MIN_PHOTOS = 200  # with a new set of two or more tags
+MIN_ANSWERS = 500  # right candidates in the training table
 MEMBERS = 2
 ROUNDS = 40
-SURE_RANKS, LEAST_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
+SURE_RANKS, MIN_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
 BOOSTING = {
     "objective": "binary",
     "learning_rate": 0.12,
@@ -65,7 +65,7 @@ def _rows(examples: Examples) -> tuple[int, tuple[Array, Array, Array]]:
     evidence = Evidence(examples.view)
     tags = evidence.tags
     right = among(tags, examples.answers)
-    odds = (SURE_RANKS / (ranks(tags, evidence.mixture) + 1)).clip(LEAST_KEPT, 1)
+    odds = (SURE_RANKS / (ranks(tags, evidence.mixture) + 1)).clip(MIN_KEPT, 1)
     odds[right] = 1
     chosen = (examples.random.random(len(odds)) < odds) & spread(tags, sums(tags, right) > 0)
     # Between counting each hidden tag once, as P@k does, and each query, as MAP does.

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel
 
 DEPTH = 6
 FORKS = 2**DEPTH - 1
-ROWS_A_BLOCK = 64
+ROWS_PER_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Trees:
     leaves: Array
 
     @classmethod
-    def of(cls, dumped: list[dict[str, Any]]) -> "Trees":
+    def of(cls, dumped: list[dict[str, Any]]) -> Trees:
         """From the "tree_info" of `Booster.dump_model`."""
         forks = (len(dumped), FORKS)
         trees = cls(np.zeros(forks, np.uint8), np.zeros(forks), np.zeros((len(dumped), FORKS + 1)))
@@ -39,7 +39,7 @@ class Trees:
 
     def scores(self, inputs: Array) -> Array:
         scores = np.zeros(len(inputs))
-        forks = np.empty(ROWS_A_BLOCK, np.uint8)
+        forks = np.empty(ROWS_PER_BLOCK, np.uint8)
         _walk(self.columns, self.thresholds, self.leaves, inputs, forks, scores)
         return scores
 
@@ -49,8 +49,8 @@ def _walk(
     columns: Array, thresholds: Array, leaves: Array, inputs: Array, forks: Array, scores: Array
 ) -> None:
     """A block of rows goes down a tree level by level, so that no step waits for the last."""
-    for first in range(0, len(inputs), ROWS_A_BLOCK):
-        block = inputs[first : first + ROWS_A_BLOCK]
+    for first in range(0, len(inputs), ROWS_PER_BLOCK):
+        block = inputs[first : first + ROWS_PER_BLOCK]
         for tree in range(len(leaves)):
             for level in range(DEPTH):
                 for row in range(len(block)):

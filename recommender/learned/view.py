@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.db.arrays import Array, Ragged
-from tagfield.etl.corpus import Corpus
-from tagfield.etl.counting import PhotoSets, Postings
+from tagfield.core.arrays import Array, Ragged
+from tagfield.etl.index.corpus import Corpus
+from tagfield.etl.index.counting import PhotoSets, Postings
 from tagfield.recommender.learned import kernels
 from tagfield.recommender.learned.rows import pair, regrouped, spread, thinned
 from tagfield.recommender.queries import Queries
 
-MOST_PROBES = 30_000  # of one tag's runs, when looking for those that have another tag too
+MAX_PROBES = 30_000  # of one tag's runs, when looking for those that have another tag too
 
 
 class Usage(NamedTuple):
@@ -56,7 +56,7 @@ class View:
     hidden_stops: Array
 
     @classmethod
-    def of_all(cls, corpus: Corpus, postings: Postings, queries: Queries) -> "View":
+    def of_all(cls, corpus: Corpus, postings: Postings, queries: Queries) -> View:
         stops = corpus.user_photos[queries.users + 1]
         return cls(corpus, postings, queries, stops, stops)
 
@@ -118,7 +118,7 @@ class View:
 
     def having_both(self, tags: Ragged, most: int) -> Ragged:
         """Other users' photos with both of each query's first two tags."""
-        rows, shared = [], np.empty(MOST_PROBES, np.int32)
+        rows, shared = [], np.empty(MAX_PROBES, np.int32)
         for query in range(len(self)):
             size = 0
             if len(tags[query]) > 1:
@@ -126,7 +126,7 @@ class View:
                 ends = [self.own_starts[query], self.own_stops[query], self.corpus.photo_count]
                 start, stop, end = rarer.searchsorted(np.array(ends, rarer.dtype))
                 rarer = np.concatenate([rarer[:start], rarer[stop:end]])
-                probes = rarer[:: len(rarer) // MOST_PROBES + 1].copy()
+                probes = rarer[:: len(rarer) // MAX_PROBES + 1].copy()
                 size = kernels.runs_with_both(probes, commoner, shared)
             rows.append(shared[: size : size // most + 1].copy())
         return Ragged.of_lengths(np.array([*map(len, rows)]), np.concatenate(rows))

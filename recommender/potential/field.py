@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.recommender.potential.formulas import distances_of, pair_potential
 from tagfield.recommender.potential.hops import hop_counts
 from tagfield.recommender.potential.paths import conductances

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 
 # Equations 1 to 3, in terms of the distance scaled by σ.
 KERNELS: dict[str, Callable[[Array], Array]] = {

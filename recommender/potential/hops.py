@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel
 from tagfield.recommender.potential.reach import Reach
 from tagfield.recommender.potential.twins import TwinGraph
 
 RUN = 64
 STEPS_TO_WEIGH = 8  # a class, counted as so many edges
-STEPS_A_HOP = 1000
+STEPS_PER_HOP = 1000
 
 
 class Outcome(NamedTuple):
@@ -87,7 +87,7 @@ def _search(
         if not count:
             break
         size = _record(by_byte, hop, found, size)
-        steps += STEPS_A_HOP
+        steps += STEPS_PER_HOP
     return size, steps
 
 

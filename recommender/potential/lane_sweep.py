@@ -4,8 +4,8 @@ from threading import Lock
 
 import numpy as np
 
-from tagfield.config.compiled import in_threads
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import in_threads
 from tagfield.recommender.potential import lanes
 from tagfield.recommender.potential.lanes import C1, C2, C3, LANES, Block
 from tagfield.recommender.potential.sweeps import Progress, Strength, reporting
@@ -13,9 +13,9 @@ from tagfield.recommender.potential.tally import Cells, Tally
 from tagfield.recommender.potential.twins import TwinGraph
 
 STRIPE = 32 * LANES  # rows in one call of a kernel
-SECONDS_A_PAIR = 2e-9
-SECONDS_AN_EDGE = 2e-8  # to add a vector
-SECONDS_A_VECTOR = 2e-7  # to make one, and fetch it from memory
+SECONDS_PER_PAIR = 2e-9
+SECONDS_PER_EDGE = 2e-8  # to add a vector
+SECONDS_PER_VECTOR = 2e-7  # to make one, and fetch it from memory
 
 
 class LaneSweep:
@@ -31,9 +31,9 @@ class LaneSweep:
         self.last_neighbour = _greatest_onwards(neighbours[offsets[1:] - 1])
         starts = np.array(self.firsts)
         self.costs = (
-            SECONDS_A_PAIR * LANES * (len(graph) - starts)
-            + SECONDS_AN_EDGE * (len(neighbours) - offsets[starts])
-            + SECONDS_A_VECTOR * self.last_neighbour[starts]
+            SECONDS_PER_PAIR * LANES * (len(graph) - starts)
+            + SECONDS_PER_EDGE * (len(neighbours) - offsets[starts])
+            + SECONDS_PER_VECTOR * self.last_neighbour[starts]
         )
         self.seconds = float(self.costs.sum())
 

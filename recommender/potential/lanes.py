@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel
 from tagfield.recommender.potential.formulas import path_conductances
 from tagfield.recommender.potential.tally import COUNT_SHIFT, DROPPED_BITS, PLACE_BITS
 

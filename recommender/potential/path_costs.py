@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.recommender.potential.paths import BULK_STEPS
 from tagfield.recommender.potential.twins import TwinGraph
 
-STEPS_A_CLASS = 12  # meeting a class costs as much as following so many edges
+STEPS_PER_CLASS = 12  # meeting a class costs as much as following so many edges
 SAMPLE = 8
 PROBES = 1000
 
@@ -55,5 +55,5 @@ def _bulk_steps(graph: TwinGraph, length: int, start: int) -> int:
     for _ in range(min(length, BULK_STEPS)):
         ends = graph.neighbours.take(frontier).values
         frontier = np.flatnonzero(np.bincount(ends))
-        steps += len(ends) + STEPS_A_CLASS * len(frontier)
+        steps += len(ends) + STEPS_PER_CLASS * len(frontier)
     return steps

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel
 from tagfield.recommender.potential.formulas import path_conductances
 from tagfield.recommender.potential.reach import Reach
 from tagfield.recommender.potential.twins import TwinGraph

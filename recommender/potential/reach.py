@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 
 
 class Reach(NamedTuple):
@@ -16,8 +16,8 @@ class Reach(NamedTuple):
     twin_keys: Array  # between two members of each class; the entries leave twins out
 
     @staticmethod
-    def with_room(room: int, run: range) -> "Reach":
+    def with_room(room: int, run: range) -> Reach:
         return Reach(np.empty(room, np.int32), np.empty(room), np.empty(room), np.zeros(len(run)))
 
-    def first(self, size: int) -> "Reach":
+    def first(self, size: int) -> Reach:
         return Reach(self.rows[:size], self.keys[:size], self.weights[:size], self.twin_keys)

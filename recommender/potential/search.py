@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import in_threads
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import in_threads
 from tagfield.recommender.potential.formulas import KERNELS, sigma_power
 
 GRID_POINTS = 80

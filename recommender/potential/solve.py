@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagfield.config.compiled import thread_count
-from tagfield.config.errors import DataError, SettingsError
 from tagfield.config.influence import InfluenceSettings
-from tagfield.config.reporter import SILENT, Reporter
-from tagfield.config.wording import duration
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import thread_count
+from tagfield.core.errors import DataError, SettingsError
+from tagfield.core.reporter import SILENT, Reporter
+from tagfield.core.wording import duration
 from tagfield.recommender.potential.field import PotentialField
 from tagfield.recommender.potential.formulas import distances_of, entropy, pair_potential, ranks
 from tagfield.recommender.potential.lane_sweep import LaneSweep
@@ -22,7 +22,7 @@ from tagfield.recommender.potential.twins import TwinGraph, merge_twins
 USUAL_PATH_LENGTH = 3
 LONGEST_PATH = 64  # a much longer path's conductance is too small for the tally
 SECONDS_BEFORE_LANES = 1  # a smaller graph is done before their kernels would be compiled
-SECONDS_WORTH_A_NOTE = 10
+SECONDS_WORTH_PER_NOTE = 10
 HOPELESS_SECONDS = 24 * 3600  # on one core
 
 
@@ -152,5 +152,5 @@ def _announce(core_seconds: float, reporter: Reporter) -> None:
             f"the potential would take about {duration(seconds)} on this graph; "
             "set a shorter path length, or the distance to hops"
         )
-    if seconds > SECONDS_WORTH_A_NOTE:
+    if seconds > SECONDS_WORTH_PER_NOTE:
         reporter.note(f"influence: this should take about {duration(seconds)}")

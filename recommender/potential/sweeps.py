@@ -6,15 +6,15 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from tagfield.config.compiled import even_spans, in_threads
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import even_spans, in_threads
 from tagfield.recommender.potential import hops, path_costs, paths
 from tagfield.recommender.potential.reach import Reach
 from tagfield.recommender.potential.tally import Cells, Tally, TallyRows
 from tagfield.recommender.potential.twins import TwinGraph
 
-STEPS_A_RUN = 4e6
-SECONDS_A_STEP = 1.6e-9
+STEPS_PER_RUN = 4e6
+SECONDS_PER_STEP = 1.6e-9
 
 Part = TypeVar("Part")
 Strength = Callable[[Array], Array]  # from keys to pairwise potentials
@@ -70,13 +70,13 @@ def path_sweep(graph: TwinGraph, length: int) -> RowSweep:
     steps = path_costs.most_steps(graph, length)
     room = np.minimum(steps, len(graph)).astype(np.int64)
     # A class costs a row of cells even when it reaches nothing.
-    spans = even_spans(np.minimum(steps + 200, STEPS_A_RUN), STEPS_A_RUN)
+    spans = even_spans(np.minimum(steps + 200, STEPS_PER_RUN), STEPS_PER_RUN)
 
     def reach(run: range, weights: Array) -> Reach:
         return paths.path_reach(graph, length, run, weights, room[run.start : run.stop].sum())
 
     costs = np.add.reduceat(steps + 1, [start for start, _ in spans])
-    seconds = path_costs.likely_steps(graph, length) * SECONDS_A_STEP
+    seconds = path_costs.likely_steps(graph, length) * SECONDS_PER_STEP
     return RowSweep(graph, reach, [range(*span) for span in spans], costs, seconds)
 
 
@@ -84,11 +84,11 @@ def hop_sweep(graph: TwinGraph, length: int) -> RowSweep:
     def reach(run: range, weights: Array) -> Reach:
         return hops.search(graph, length, run, weights).reach
 
-    runs, seconds = graph.runs(hops.RUN), hops.likely_steps(graph, length) * SECONDS_A_STEP
+    runs, seconds = graph.runs(hops.RUN), hops.likely_steps(graph, length) * SECONDS_PER_STEP
     return RowSweep(graph, reach, runs, np.ones(len(runs)), seconds)
 
 
-def reporting(parts: Iterator[Part], costs: Array, progress: Progress) -> Iterator[Part]:
+def reporting[Part](parts: Iterator[Part], costs: Array, progress: Progress) -> Iterator[Part]:
     """Pass `parts` on, telling `progress` what share of their `costs` is done."""
     done = np.cumsum(costs)
     for part, share in zip(parts, (done / done[-1]).tolist(), strict=True):

@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagfield.config.compiled import kernel
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
+from tagfield.core.compiled import kernel
 
 DROPPED_BITS = 9
 PLACE_BITS = 10

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@ import pytest
 from stores import fill
 
 from tagfield.config.crawl import CrawlSettings
-from tagfield.config.reporter import Reporter
+from tagfield.core.reporter import Reporter
 from tagfield.crawler import dispatch, health
 from tagfield.crawler.credentials import Credentials
 from tagfield.crawler.run import crawl
-from tagfield.db.crawl_status import crawl_status
+from tagfield.db.crawl.status import crawl_status
 from tagfield.db.database import Database
 from tagfield.simulator.server import Simulator
 

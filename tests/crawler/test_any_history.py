@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tagfield.crawler import frontier, paging
+from tagfield.crawler.sources import frontier, paging
 
 PAGE = 4
 
@@ -22,7 +22,7 @@ def photos(db):
 @pytest.mark.parametrize("random_seed", [0, 1, 2, 3, 29])
 def test_the_store_follows_flickr(scene, monkeypatch, random_seed):
     for module in (paging, frontier):
-        monkeypatch.setattr(module, "PHOTOS_A_PAGE", PAGE)
+        monkeypatch.setattr(module, "PHOTOS_PER_PAGE", PAGE)
     rng = random.Random(random_seed)
     ids = iter(rng.sample(range(10**6), 200))
 

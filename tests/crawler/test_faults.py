@@ -8,11 +8,11 @@ import pytest
 from tagfield.crawler import client, dispatch, health
 from tagfield.crawler.credentials import CrawlError
 from tagfield.crawler.describe import describe
-from tagfield.crawler.paging import Verdict, judge
 from tagfield.crawler.quota import ledger_name, ledger_path
 from tagfield.crawler.replies import Page
-from tagfield.db.crawl_lists import Progress
-from tagfield.db.crawl_rows import Item
+from tagfield.crawler.sources.paging import Verdict, judge
+from tagfield.db.crawl.lists import PageCursor
+from tagfield.db.crawl.rows import Item
 from tagfield.simulator.faults import PASSING
 
 SEED = "1@N00"
@@ -87,7 +87,7 @@ def test_an_outage_of_one_method_is_waited_out_too(scene):
     scene.flickr.inject("code-105", method="people.getPublicGroups")
     threading.Timer(1.5, scene.flickr.heal).start()
     summary = scene.crawl(groups=True)
-    assert summary.finished and summary.set_aside < health.REQUESTS_IN_AN_OUTAGE
+    assert summary.finished and summary.set_aside < health.REQUESTS_IN_PER_OUTAGE
     assert len({call.owner for call in scene.flickr.calls if call.fault}) < 40
 
 
@@ -98,7 +98,7 @@ def test_an_outage_of_one_method_is_waited_out_too(scene):
 def test_a_method_that_is_broken_for_good_is_left_for_the_next_run(
     scene, cli, monkeypatch, method, users
 ):
-    monkeypatch.setattr(health, "LEAST_PATIENCE", 0.1)
+    monkeypatch.setattr(health, "MIN_PATIENCE", 0.1)
     scene.add(contacts=[(1, contact) for contact in range(2, users + 1)])
     scene.flickr.inject("http-500", method=method)
     printed = cli(*scene.cli("--seed", SEED, "--hops=1"), code=1).stderr
@@ -110,7 +110,7 @@ def test_a_method_that_is_broken_for_good_is_left_for_the_next_run(
 
 
 def test_no_method_is_given_up_while_all_fail(village, monkeypatch):
-    monkeypatch.setattr(health, "LEAST_PATIENCE", 0.05)
+    monkeypatch.setattr(health, "MIN_PATIENCE", 0.05)
     village.flickr.inject("http-502")
     threading.Timer(0.5, village.flickr.heal).start()
     assert village.crawl(seed=SEED).set_aside == 0
@@ -192,7 +192,7 @@ def test_paging_ends(scene, fault, photos, calls, state):
 )
 def test_too_low_a_count_of_pages_hides_nothing(total, verdict):
     page = Page([Item("1"), Item("2")], number=1, pages=1, total=total)
-    assert judge(Progress(), page, 2, is_repeat=False) is verdict
+    assert judge(PageCursor(), page, 2, is_repeat=False) is verdict
 
 
 def test_a_list_that_grows_for_ever_ends(village):

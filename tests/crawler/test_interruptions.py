@@ -6,8 +6,8 @@ import pytest
 
 from tagfield.crawler.dispatch import IN_FLIGHT
 from tagfield.crawler.work import ListWork
-from tagfield.db.crawl_state import forget_crawl_state
-from tagfield.db.crawl_status import crawl_status
+from tagfield.db.crawl.state import forget_crawl_state
+from tagfield.db.crawl.status import crawl_status
 from tagfield.db.database import Database
 from tagfield.db.forgotten import mark_forgotten
 
@@ -72,7 +72,7 @@ def test_status_sees_a_running_crawl(village, monkeypatch):
 
 
 def test_status_loads_nothing_heavy():
-    modules = "tagfield.db.crawl_status, tagfield.crawler.quota, tagfield.crawler.describe"
+    modules = "tagfield.db.crawl.status, tagfield.crawler.quota, tagfield.crawler.describe"
     code = f"import sys, {modules}; print({{'numpy', 'requests', 'pydantic'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "set()\n"
 

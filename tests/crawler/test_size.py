@@ -1,7 +1,7 @@
 import networkx as nx
 import pytest
 
-from tagfield.config.errors import SettingsError
+from tagfield.core.errors import SettingsError
 from tagfield.crawler.describe import describe
 
 SEED = "1@N00"

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from stores import fill
 
-from tagfield.config.errors import StoreError
+from tagfield.core.errors import StoreError
 from tagfield.db.bulk import insert_columns, read_columns
 from tagfield.db.database import FORMAT_VERSION, Database
 from tagfield.db.tallies import revisions, row_counts

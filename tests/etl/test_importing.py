@@ -10,14 +10,14 @@ from exchange import dump, load, photos, rows
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagfield.config.errors import InputError
+from tagfield.api.store import Store
+from tagfield.core.errors import InputError
 from tagfield.db import importing
 from tagfield.db.database import Database
 from tagfield.db.forgotten import mark_forgotten
 from tagfield.db.tallies import revisions, row_counts
 from tagfield.etl.files import sorting
 from tagfield.etl.files.merging import merge_photos
-from tagfield.store import Store
 
 HEADER = "photo_id,user_id,uploaded,title,tags\n"
 FILES = {
@@ -157,7 +157,11 @@ def test_an_import_that_spills_to_disk_gives_the_same_store(db, tmp_path, monkey
     random.Random(0).shuffle(lines)
     load(db, HEADER + "".join(lines))
     monkeypatch.setattr("tagfield.etl.files.text.BLOCK", 4000)
-    for name, value in {"BYTES_A_RUN": 20_000, "BYTES_A_CHUNK": 2000, "CHUNKS_A_STEP": 5}.items():
+    for name, value in {
+        "BYTES_PER_RUN": 20_000,
+        "BYTES_PER_CHUNK": 2000,
+        "CHUNKS_PER_STEP": 5,
+    }.items():
         monkeypatch.setattr(sorting, name, value)
     with Database(tmp_path / "spilled.db", create=True) as spilled:
         load(spilled, HEADER + "".join(lines))
@@ -171,7 +175,11 @@ def test_the_sorter_sorts_and_never_parts_equal_keys(tables):
         pytest.MonkeyPatch.context() as patch,
         sorting.Sorter("k", Path(tempfile.gettempdir())) as sorter,
     ):
-        for name, value in {"BYTES_A_RUN": 60, "BYTES_A_CHUNK": 20, "CHUNKS_A_STEP": 2}.items():
+        for name, value in {
+            "BYTES_PER_RUN": 60,
+            "BYTES_PER_CHUNK": 20,
+            "CHUNKS_PER_STEP": 2,
+        }.items():
             patch.setattr(sorting, name, value)
         for keys in tables:
             sorter.add(pa.table({"k": pa.array(keys, pa.string())}))

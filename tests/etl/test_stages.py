@@ -12,13 +12,14 @@ from plain import random_data
 from stores import fill
 
 import tagfield
+from tagfield.core.cleaning import clean_tag
 from tagfield.db import bulk
-from tagfield.etl import index, stages
-from tagfield.etl.cleaning import clean_tag
-from tagfield.etl.counting import Rows
-from tagfield.etl.snapshot import read_corpus
-from tagfield.etl.tag_lists import clean_words
-from tagfield.etl.top_lists import best_of_rows
+from tagfield.etl import stages
+from tagfield.etl.index import build as index
+from tagfield.etl.index.counting import CsrCounts
+from tagfield.etl.index.snapshot import read_corpus
+from tagfield.etl.index.tag_lists import clean_words
+from tagfield.etl.index.top_lists import best_of_rows
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,11 @@ def test_columns_clean_like_single_tags_and_stay_clean(words):
 
 @pytest.mark.parametrize(("seed", "min_tags", "min_users"), [(0, 1, 1), (1, 2, 1), (2, 3, 4)])
 def test_tables_equal_plain_counts(db, monkeypatch, seed, min_tags, min_users):
-    for module, name in [(bulk, "ROWS_A_READ"), (index, "RUNS_A_CHUNK"), (stages, "ITEMS_A_BATCH")]:
+    for module, name in [
+        (bulk, "ROWS_PER_READ"),
+        (index, "RUNS_PER_CHUNK"),
+        (stages, "ITEMS_PER_BATCH"),
+    ]:
         monkeypatch.setattr(module, name, 97)
     data = random_data(seed, photos=400, tags=300, most_tags=20)
     data.write(db)
@@ -115,7 +120,7 @@ def test_top_lists_equal_a_stable_sort(counts, limit):
     """Each row's own tag is its last, and the counts straddle the shared bucket."""
     tags = [np.arange(len(row), dtype=np.int32) for row in counts]
     offsets = np.cumsum([0, *map(len, counts)])
-    rows = Rows(offsets, np.concatenate(tags), np.concatenate(counts, dtype=np.int32))
+    rows = CsrCounts(offsets, np.concatenate(tags), np.concatenate(counts, dtype=np.int32))
     top = best_of_rows(rows, np.array([row[-1] for row in tags]), limit)
     for number, row in enumerate(counts):
         expected = sorted(enumerate(row[:-1]), key=lambda entry: -entry[1])[:limit]

@@ -8,9 +8,9 @@ import pytest
 from plain import Plain, random_data
 
 import tagfield
-from tagfield.config.errors import SettingsError
 from tagfield.config.methods import Methods
-from tagfield.etl import index
+from tagfield.core.errors import SettingsError
+from tagfield.etl.index import build as index
 from tagfield.recommender.contexts import community
 
 ALL = list(Methods())

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stores import fill
 
-from tagfield.config.errors import TagfieldError
+from tagfield.core.errors import TagfieldError
 from tagfield.simulator.ids import flickr_id, photo_id, stored_ids
 from tagfield.simulator.server import Simulator
 

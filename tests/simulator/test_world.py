@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tagfield.config.errors import SettingsError, StoreError
+from tagfield.core.cleaning import clean_tags
+from tagfield.core.errors import SettingsError, StoreError
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
-from tagfield.etl.cleaning import clean_tags
 from tagfield.simulator.world import FIRST_USER, WorldSettings, contact_edges, write_world
 from tagfield.simulator.world_people import make_groups, make_people
 

@@ -1,6 +1,6 @@
 """Importing text into a store, and looking at what arrived."""
 
-from tagfield.store import Store
+from tagfield.api.store import Store
 
 
 def load(db, content, name="photos.csv", **settings):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.recommender.learned.embedding import Aligned
 from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.features import others, own, related, words

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.recommender.learned.embedding import Aligned
 from tagfield.recommender.learned.evidence import Evidence, Matched
 from tagfield.recommender.learned.features.likeness import Likeness

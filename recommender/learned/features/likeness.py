@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagfield.db.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged
 from tagfield.recommender.learned.embedding import Aligned, Lens, folds_of
 from tagfield.recommender.learned.evidence import Evidence
 from tagfield.recommender.learned.photos import Photos

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from tagfield.db.arrays import Array
+from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import Candidates, Columns
 from tagfield.recommender.learned.photos import Photos
 from tagfield.recommender.learned.rows import best, peaks, shares, spread, sums, unit
 
 HOP_TAGS, HOP_PHOTOS = 6, 400
-LIKELY, PHOTOS_A_LIKELY, PHOTOS_AN_UNLIKELY = 50, 20, 2  # candidates, and the photos read of each
+LIKELY, PHOTOS_PER_LIKELY, PHOTOS_PER_UNLIKELY = (
+    50,
+    20,
+    2,
+)  # candidates, and the photos read of each
 
 
 def topic(c: Candidates) -> Columns:
@@ -47,7 +51,7 @@ def taste(c: Candidates) -> Columns:
 def company(c: Candidates) -> Columns:
     """Other users' photos with each candidate, which show how the candidates go together."""
     e, view, tags = c.evidence, c.view, c.tags
-    most = np.where(c.ranks < LIKELY, PHOTOS_A_LIKELY, PHOTOS_AN_UNLIKELY)
+    most = np.where(c.ranks < LIKELY, PHOTOS_PER_LIKELY, PHOTOS_PER_UNLIKELY)
     sample = view.having(tags, view.others, most)
     photos, by_tag = Photos(e.corpus, sample.photos), sample.by_tag
     links, votes = photos.links(tags), shares(by_tag, view.votes(by_tag), doubt=0.5)

@@ -7,9 +7,9 @@ import pytest
 from exchange import load, photos, rows
 
 import tagfield
-from tagfield.config.errors import InputError
+from tagfield.api.store import Store
+from tagfield.core.errors import InputError
 from tagfield.etl.files.yfcc import yfcc_photos
-from tagfield.store import Store
 
 
 def yfcc_line(photo, tags, *, wide=False):

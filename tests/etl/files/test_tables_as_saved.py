@@ -18,12 +18,12 @@ from exchange import load, photos
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagfield.config.errors import InputError
+from tagfield.api.store import Store
 from tagfield.config.files import ImportSettings
+from tagfield.core.errors import InputError
 from tagfield.etl.files import delimited, sources, text
 from tagfield.etl.files.dates import DateReader
 from tagfield.etl.files.rows import BadValue
-from tagfield.store import Store
 
 HEADER = ["photo_id", "user_id", "uploaded", "title", "tags"]
 ROWS = [

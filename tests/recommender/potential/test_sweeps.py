@@ -6,7 +6,7 @@ import pytest
 from plain_potential import KERNELS, plain_distances, plain_entropy, plain_potentials
 
 from tagfield import Reporter, topological_potential
-from tagfield.config.errors import SettingsError
+from tagfield.core.errors import SettingsError
 from tagfield.recommender.potential import lane_sweep, solve, sweeps
 from tagfield.recommender.potential.lane_sweep import LaneSweep
 
@@ -57,7 +57,7 @@ def test_lanes_equal_the_search_from_each_user(graph, sigma, monkeypatch):
 
 @pytest.mark.parametrize("sweep", ["lanes", "paths", "hops"])
 def test_the_thread_count_changes_no_bit(sweep, monkeypatch):
-    monkeypatch.setattr(sweeps, "STEPS_A_RUN", 100_000)
+    monkeypatch.setattr(sweeps, "STEPS_PER_RUN", 100_000)
     if sweep == "lanes":
         use_lanes(monkeypatch)
     graph, results = snowball(1, 60, 3000, 9000), []
@@ -81,8 +81,8 @@ def test_long_paths_are_counted_where_they_are_few():
 
 
 def test_a_long_run_is_announced_and_then_shows_progress(monkeypatch):
-    monkeypatch.setattr(sweeps, "SECONDS_A_STEP", 1e-2)
-    monkeypatch.setattr(sweeps, "STEPS_A_RUN", 2000)
+    monkeypatch.setattr(sweeps, "SECONDS_PER_STEP", 1e-2)
+    monkeypatch.setattr(sweeps, "STEPS_PER_RUN", 2000)
     heard = []
 
     class Listener(Reporter):

@@ -1,0 +1,175 @@
+"""Exporting a store: its tables or its graph, from one snapshot, with a data sheet."""
+
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagfield.config.export import ExportSettings
+from tagfield.core.arrays import Array, Ragged
+from tagfield.core.reporter import Reporter
+from tagfield.db.database import Database
+from tagfield.db.stages import finished_stages
+from tagfield.db.tables import read_table
+from tagfield.db.tallies import row_counts
+from tagfield.etl.files.merging import with_columns
+from tagfield.etl.files.sorting import Sorter, one_ahead
+from tagfield.etl.files.writers import write_csv, write_graphml, write_parquet
+from tagfield.etl.index.tag_lists import clean_words, joined, split_tags
+from tagfield.etl.pseudonyms import ID_COLUMNS, Pseudonyms
+from tagfield.etl.tables import presented
+from tagfield.export.data_sheet import DataSheet
+from tagfield.export.folder import DATA_SHEET, ExportFolder, export_folder
+
+
+def export(db: Database, folder: Path, settings: ExportSettings, reporter: Reporter) -> list[Path]:
+    if settings.split:
+        from tagfield.export.split_export import export_split
+
+        return export_split(db, folder, settings, reporter)
+    with exporting(db, folder, settings, reporter) as exporter:
+        if settings.format == "graphml":
+            exporter.write_graph()
+        else:
+            exporter.write_collected()
+            exporter.write_derived()
+    return exporter.files
+
+
+@contextmanager
+def exporting(
+    db: Database, folder: Path, settings: ExportSettings, reporter: Reporter
+) -> Iterator[Exporter]:
+    """The files appear in `folder`, with their data sheet, when the block ends without error."""
+    with db.reading(), export_folder(folder, pseudonymous=settings.pseudonymous) as destination:
+        exporter = Exporter(db, destination, settings, reporter)
+        yield exporter
+        sheet = destination.path(DATA_SHEET)
+        files = destination.written | destination.kept
+        del files[DATA_SHEET]
+        sheet.write_text(exporter.sheet.text(files), encoding="utf-8")
+
+
+class Exporter:
+    def __init__(
+        self, db: Database, folder: ExportFolder, settings: ExportSettings, reporter: Reporter
+    ) -> None:
+        self.db, self.folder, self.settings, self.reporter = db, folder, settings, reporter
+        secret = settings.pseudonym_key and settings.pseudonym_key.get_secret_value()
+        self.pseudonyms = Pseudonyms(secret or None) if settings.pseudonymous else None
+        self.sheet = DataSheet(db, pseudonymous=settings.pseudonymous)
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder.target / name for name in self.folder.written]
+
+    def write_collected(
+        self,
+        photos: Array | None = None,
+        added_by: int | None = None,
+        without: Set[str] = frozenset(),
+    ) -> None:
+        """Given `photos` (photos.id), write only those, and their pool entries up to `added_by`.
+
+        The photos lose every tag whose clean form is in `without`.
+        """
+        stored = {
+            name: read_table(self.db, name)
+            for name in ("photos", "contacts", "users", "groups", "memberships", "pools")
+        }
+        if photos is not None:
+            pools = read_table(self.db, "pools of stored photos")
+            stored |= {"photos": _only(photos, stored["photos"]), "pools": _only(photos, pools)}
+        if without:
+            stored["photos"] = (_without_tags(without, batch) for batch in stored["photos"])
+        if added_by is not None:
+            in_time = pc.field("added").is_null() | (pc.field("added") <= added_by)
+            stored["pools"] = (batch.filter(in_time) for batch in stored["pools"])
+        for name, batches in stored.items():
+            self.write_table(name, presented(name, batches))
+
+    def write_derived(self) -> None:
+        stages = finished_stages(self.db)
+        for name in ("cooccurrence", "influence"):
+            if name in stages:
+                self._note_if_stale(name)
+                self.write_table(name, presented(name, read_table(self.db, name)))
+        (splits,) = read_table(self.db, "splits")
+        if len(splits):
+            self.write_table("splits", iter([splits.rename_columns({"name": "split"})]))
+            for name in ("split_queries", "split_holdouts"):
+                self.write_table(name, read_table(self.db, name))
+
+    def write_graph(self) -> None:
+        from tagfield.etl.graph import GRAPH_TABLES, graph_of
+
+        tables = [pa.concat_tables(self._prepared(n, read_table(self.db, n))) for n in GRAPH_TABLES]
+        graph = graph_of(*tables, directed=True)
+        write_graphml(self.folder.path("contacts.graphml"), graph)
+        self.folder.written["contacts.graphml"] = graph.number_of_edges()
+        self._note_if_stale("influence")
+
+    def write_table(self, name: str, batches: Iterator[pa.Table]) -> None:
+        """Write at least one batch as `name`.csv or .parquet, with pseudonyms if wanted."""
+        file = f"{name}.{self.settings.format}"
+        task, expected = f"writing {file}", row_counts(self.db).get(name)
+
+        def counted() -> Iterator[pa.Table]:
+            rows = 0
+            for batch in self._prepared(name, batches):
+                yield batch
+                self.sheet.observe(name, batch)
+                self.folder.written[file] = rows = rows + len(batch)
+                self.reporter.progress(task, rows, expected and expected + 1, f"{rows:,} rows")
+
+        write = write_parquet if self.settings.format == "parquet" else write_csv
+        write(self.folder.path(file), counted())
+        self.reporter.progress(task, 1, 1)
+
+    def _prepared(self, name: str, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        """With pseudonyms if wanted, and in the order of the ids that are shown.
+
+        Photos come in the order of their arrival. Keyed rows come in the order of their real ids,
+        which would give those ids away.
+        """
+        if self.pseudonyms:
+            batches = map(self.pseudonyms.of_table, batches)
+        first = next(batches)
+        ids = [column for column in first.column_names if column in (*ID_COLUMNS, "split")]
+        if not (ids and (self.pseudonyms or name == "photos")):
+            yield from chain([first], batches)
+            return
+        yield first[:0]
+        with Sorter("key", self.folder.draft) as sorter:
+            for batch in chain([first], batches):
+                key = pc.binary_join_element_wise(*batch.select(ids).columns, "\t")
+                sorter.add(batch.append_column("key", key))
+                self.reporter.progress(f"sorting {name}", sorter.rows)
+            self.reporter.progress(f"sorting {name}", 1, 1)
+            yield from (batch.drop_columns("key") for batch in one_ahead(iter(sorter)))
+
+    def _note_if_stale(self, stage: str) -> None:
+        record = finished_stages(self.db).get(stage)
+        if record and record.is_stale(self.db):
+            note = f"{stage} was built before the data last changed; run build to renew it"
+            self.reporter.note(note)
+            self.sheet.notes.append(f"{note}.")
+
+
+def _only(photos: Array, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    is_wanted = np.zeros(photos.max(initial=0) + 2, bool)
+    is_wanted[photos] = True
+    for batch in batches:
+        yield batch.filter(is_wanted.take(batch["id"].to_numpy(), mode="clip"))
+
+
+def _without_tags(unwanted: Set[str], photos: pa.Table) -> pa.Table:
+    words, lists = split_tags(photos["tags"].combine_chunks())
+    stays = np.array([tag not in unwanted for tag in clean_words(words).to_pylist()], bool)
+    entries = np.flatnonzero(stays[lists.values])
+    kept = Ragged(entries.searchsorted(lists.offsets), lists.values[entries])
+    return with_columns(photos, tags=joined(kept, words.take(kept.values), "", "\t", ""))

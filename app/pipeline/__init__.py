@@ -1,0 +1,1 @@
+"""The jobs that derive from a store: builds, splits and evaluations."""

@@ -1,0 +1,1 @@
+"""Running crawls, builds and evaluations unattended."""

@@ -1,0 +1,57 @@
+"""What a config file asks of the schedule, checked now rather than at two in the morning."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tagfield.config.build import BuildSettings
+from tagfield.config.crawl import CrawlSettings
+from tagfield.config.evaluate import EvaluateCommandSettings
+from tagfield.config.file import read_config
+from tagfield.config.methods import Methods
+from tagfield.config.schedule import ScheduleSettings
+from tagfield.config.settings import Settings
+from tagfield.core.errors import SettingsError
+from tagfield.scheduler.triggers import Trigger, read_triggers
+
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Path
+    settings: ScheduleSettings
+    triggers: dict[str, Trigger]
+    has_seeds: bool
+    max_calls: int | None  # for one run of a crawl or refresh, however often it pauses
+
+
+def read_plan(path: Path) -> Plan:
+    tables = read_config(path)
+
+    def checked[Model: Settings](model: type[Model], table: str, **overrides: str) -> Model:
+        try:
+            return model.of(**tables.get(table, {}) | overrides)
+        except SettingsError as error:
+            raise SettingsError(f"{path}: [{table}] {error}") from None
+
+    settings = checked(ScheduleSettings, "schedule")
+    if not settings.triggers:
+        raise SettingsError(
+            f'{path} schedules no job; under [schedule], write for example refresh = "0 2 * * *"'
+        )
+    variables = {name: os.environ.get(f"TAGFIELD_{name.upper()}") for name in ("seed", "max_calls")}
+    crawl = checked(CrawlSettings, "crawl", **{k: value for k, value in variables.items() if value})
+    checked(BuildSettings, "build")
+    _check_names(checked(EvaluateCommandSettings, "evaluate"), tables.get("methods", {}))
+    triggers = read_triggers(settings)
+    return Plan(path.absolute(), settings, triggers, bool(crawl.seed), crawl.max_calls)
+
+
+def _check_names(evaluate: EvaluateCommandSettings, definitions: dict[str, Any]) -> None:
+    methods = Methods()
+    for name, table in definitions.items():
+        methods.define(name, table)
+    for name in evaluate.method:
+        methods.tree(name)
+    evaluate.presets()

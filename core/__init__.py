@@ -1,0 +1,3 @@
+"""What every package shares: errors, progress, arrays, kernels and tag cleaning."""
+
+VERSION = "0.2.0"

@@ -1,0 +1,1 @@
+"""What a crawl fetches, and what each reply does to the store."""

@@ -1,0 +1,1 @@
+"""The crawl's tables: its frontier, its lists and its state."""

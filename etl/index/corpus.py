@@ -1,0 +1,102 @@
+"""A snapshot of the store as arrays, and parts of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tagfield.config.build import TagSettings
+from tagfield.core.arrays import Array, Ragged, Vocabulary
+from tagfield.etl.index.tag_sets import renumbered, tag_usage
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The tagged photos, and the users, contacts and groups around them.
+
+    Tags are numbered by falling photo count, then text, and users and groups by text, so a tie
+    always goes to the lower number. Photos go by owner, time and id, so a user's photos are one
+    range. Photos met only in a pool come after all others, and count for no tag or user.
+    """
+
+    tags: Vocabulary
+    tag_photos: Array  # o(t)
+    tag_users: Array
+    photo_tags: Ragged  # ascending
+    photo_keys: Array  # photos.id
+    owners: Array
+    times: Array  # Unix seconds, or ranks where no photo is dated
+    dated: bool
+    users: Vocabulary
+    user_keys: Array  # users.id
+    user_photos: Array  # user u owns photos user_photos[u] to user_photos[u + 1] - 1
+    contacts: Ragged  # whom each user follows
+    contacts_listed: Array
+    groups: Vocabulary
+    memberships: Ragged  # each user's groups
+    pools: Ragged  # each group's photos
+    pool_added: Array  # beside pools.values
+
+    @property
+    def photo_count(self) -> int:
+        """The number of photos, less those met only in a pool."""
+        return int(self.user_photos[-1])
+
+    @cached_property
+    def users_with_photos(self) -> Array:
+        return np.flatnonzero(np.diff(self.user_photos))
+
+    def filtered(self, settings: TagSettings) -> Corpus:
+        """Without the tags and photos that fall below the settings' minimums."""
+        if settings.min_tags == settings.min_users == 1:
+            return self
+        return self.part(np.ones(len(self.owners), np.bool_), settings)
+
+    def part(
+        self, photos: Array, settings: TagSettings | None = None, pooled_by: int | None = None
+    ) -> Corpus:
+        """What the corpus would be with only the `photos` of this mask, and pools up to a date.
+
+        Counts, minimums and tag numbers are worked out anew, so nothing shows of the rest.
+        """
+        settings = settings or TagSettings()
+        source, lengths = self.photo_tags, self.photo_tags.lengths
+        if settings.min_users > 1:
+            common = self._usage(source, photos)[1] >= settings.min_users
+            numbers = np.where(common, np.arange(len(common), dtype=np.int32), np.int32(-1))
+            source = renumbered(source, np.arange(len(source)), numbers)
+            lengths = source.lengths
+        photos = photos & (lengths >= settings.min_tags)
+        kept = np.flatnonzero(photos)
+        listed = kept[: np.searchsorted(kept, self.photo_count)]
+
+        tag_photos, tag_users = self._usage(source, photos)
+        is_used = tag_photos > 0
+        is_used[source.take(kept[len(listed) :]).values] = True
+        by_text = self.tags.by_text[is_used[self.tags.by_text]]
+        order = by_text[np.argsort(-tag_photos[by_text], kind="stable")]
+        numbers = np.full(len(self.tags), -1, np.int32)
+        numbers[order] = np.arange(len(order))
+
+        pooled = photos[self.pools.values]
+        if pooled_by is not None:
+            pooled &= self.pool_added <= pooled_by
+        new_place = np.cumsum(photos, dtype=np.int32) - 1
+        pool_sizes = np.bincount(self.pools.rows[pooled], minlength=len(self.groups))
+        return replace(
+            self,
+            tags=Vocabulary.of(self.tags.to_arrow().take(order), numbers[by_text]),
+            tag_photos=tag_photos[order],
+            tag_users=tag_users[order],
+            photo_tags=renumbered(source, kept, numbers),
+            photo_keys=self.photo_keys[kept],
+            owners=self.owners[kept],
+            times=self.times[kept],
+            user_photos=np.searchsorted(listed, self.user_photos),
+            pools=Ragged.of_lengths(pool_sizes, new_place[self.pools.values[pooled]]),
+            pool_added=self.pool_added[pooled],
+        )
+
+    def _usage(self, photo_tags: Ragged, photos: Array) -> tuple[Array, Array]:
+        owners = self.owners[: self.photo_count]
+        return tag_usage(photo_tags.offsets, photo_tags.values, owners, photos, len(self.tags))

@@ -1,0 +1,1 @@
+"""The built-in methods, and those that users write."""

@@ -1,0 +1,227 @@
+"""Exports, and the same tables as DataFrames, a graph and views."""
+
+import csv
+import re
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from exchange import rows
+from hypothesis import given
+from hypothesis import strategies as st
+from stores import fill
+
+import tagfield
+from tagfield.api.store import Store
+from tagfield.config.export import ExportSettings
+from tagfield.core.cleaning import clean_tags
+from tagfield.core.errors import DataError, SettingsError
+from tagfield.core.reporter import SILENT
+from tagfield.db import tables
+from tagfield.db.crawl.state import remember
+from tagfield.etl.pseudonyms import Pseudonyms
+from tagfield.etl.tables import presented
+from tagfield.export.exporting import exporting
+
+COLLECTED = ("photos", "contacts", "users", "groups", "memberships", "pools")
+TITLES = ["=1+1", "'=quoted", " +x ", 'a,"b"\r\nc\0', "\tx", "'tis"]
+
+
+@pytest.fixture
+def store(db):
+    photos = [(f"photo{n}", "alice", 40_000 + n, f"sea sky Sun t{n} u{n}") for n in range(6)]
+    photos += [("-7", "@bob", None, "B&W geo:lat=1 bw"), ("007", "@bob", 40_010, "")]
+    contacts = [("alice", "@bob"), ("@bob", "alice"), ("@bob", "carol")]
+    pools = [("club", "photo1", 90_000), ("club", "photo2", 99_000), ("club", "absent", None)]
+    fill(db, photos, contacts, [("alice", "club")], pools)
+    for n, title in enumerate(TITLES):
+        db.execute("UPDATE photos SET title = ? WHERE photo_id = ?", (title, f"photo{n}"))
+    db.execute("UPDATE photos SET source = 'pool', tags = 'New York, NY' WHERE photo_id = '007'")
+    db.execute("UPDATE users SET hop = 0, name = 'Real' || char(1) WHERE user_id = 'alice'")
+    db.execute("UPDATE users SET contacts_state = 'not fetched', gone = 1 WHERE user_id = 'carol'")
+    db.execute("UPDATE groups SET name = 'Real club', members = 5, pool_state = 'capped'")
+    return Store(db)
+
+
+@pytest.fixture
+def built(store):
+    store.build(only=["cooccurrence", "influence", "split"])
+    return store
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_import_of_an_export_restores_everything(built, tmp_path, format):
+    files = built.export(tmp_path / "first", format=format)
+    with tagfield.open(tmp_path / "copy.db", create=True) as copy:
+        copy.import_files(*files)
+        copy.export(tmp_path / "second", format=format)
+        columns = "photo_id, user_id, uploaded, source, tags, title"
+        sql = f"SELECT {columns} FROM photos ORDER BY 1"
+        assert rows(copy.db, sql) == rows(built.db, sql)
+    for name in (f"{table}.{format}" for table in COLLECTED):
+        assert (tmp_path / "first" / name).read_bytes() == (tmp_path / "second" / name).read_bytes()
+
+
+def test_csv_has_clean_tags_and_no_formulas(cli, built, tmp_path):
+    cli("export", built.db.path, tmp_path / "out")
+    photos = {row["photo_id"]: row for row in read_csv(tmp_path / "out/photos.csv")}
+    assert (photos["'-7"]["tags"], photos["'-7"]["raw_tags"]) == ("bw", "B&W\tgeo:lat=1\tbw")
+    files = (tmp_path / "out").glob("*.csv")
+    cells = [cell for file in files for row in read_csv(file) for cell in row.values()]
+    assert "'=1+1" in cells
+    assert not [cell for cell in cells if re.match(r"\s*[=+@-]|\t", cell)]
+    pairs = [tuple(row.values()) for row in read_csv(tmp_path / "out/cooccurrence.csv")]
+    stored = rows(built.db, "SELECT tag, other, CAST(count AS TEXT) FROM cooccurrence")
+    assert ("sea", "sky", "6") in pairs
+    assert sorted(pairs) == sorted(stored)
+    assert len(read_csv(tmp_path / "out/split_queries.csv")) > 0
+
+
+def test_graphml_has_directed_edges_hops_and_potentials(built, tmp_path):
+    graph = nx.read_graphml(built.export(tmp_path / "out", format="graphml")[0])
+    assert set(graph.edges) == {("alice", "@bob"), ("@bob", "alice"), ("@bob", "carol")}
+    assert graph.nodes["alice"]["hop"] == 0
+    potentials = dict(rows(built.db, "SELECT user_id, potential FROM influence"))
+    assert nx.get_node_attributes(graph, "potential") == potentials
+    assert built.graph().number_of_edges() == 2
+    assert built.graph().nodes["carol"] == {"potential": potentials["carol"]}
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "graphml"])
+def test_a_pseudonymous_export_has_no_ids_names_titles_or_raw_tags(built, tmp_path, format):
+    remember(built.db, scope={"hops": 1, "groups": True})
+    built.db.execute("INSERT INTO crawl_seeds VALUES ('alice', 'alice')")
+    for file in built.export(tmp_path / "out", format=format, pseudonymous=True):
+        content = (
+            str(pq.read_table(file).to_pylist()) if file.suffix == ".parquet" else file.read_text()
+        )
+        assert not re.search(
+            r"alice|@bob|carol|club|photo\d|Real|quoted|B&W|4000\d\b(?<!\w{6})", content
+        )
+
+
+def test_pseudonyms_keep_the_structure_and_follow_the_key(store, tmp_path):
+    secret = "a secret of some length"
+    for name, key in {"a": secret, "b": None, "c": None}.items():
+        store.export(tmp_path / name, pseudonymous=True, pseudonym_key=key)
+    a, b, c = ([row["user_id"] for row in read_csv(tmp_path / n / "users.csv")] for n in "abc")
+    assert a == sorted(map(Pseudonyms(secret), ["alice", "@bob", "carol"]))
+    assert len({*a, *b, *c}) == 9
+    with tagfield.open(tmp_path / "copy.db", create=True) as copy:
+        copy.import_files(tmp_path / "b")
+        assert rows(copy.db, "SELECT count(*) FROM users") == [(3,)]
+        joined = "SELECT uploaded, added FROM pools JOIN photos USING (photo_id)"
+        assert rows(copy.db, joined) == [(0, 86400), (0, 86400)]
+
+
+def test_the_data_sheet_gives_sources_dates_caps_and_counts(built, tmp_path):
+    (file := tmp_path / "more.csv").write_text("owner,uploaded,tags\ndee,2010-03-14,sea\n")
+    built.import_files(file, since="2009-01-01")
+    remember(built.db, scope={"hops": 2, "groups": True, "max_photos": 50})
+    sheet = built.export(tmp_path / "out")[-1].read_text()
+    for fact in (
+        "| `photos.csv` | 9 |", "to 2010-03-14", "Import of photos from `more.csv`",
+        "since 2009-01-01", "to 2 hop(s)", "max-photos 50", "| pools | 0 | 1 | 0 |",
+        "cooccurrence was built before the data last changed",
+    ):  # fmt: skip
+        assert fact in sheet
+
+
+def test_an_export_replaces_only_its_own_files(built, tmp_path):
+    out = tmp_path / "out"
+    built.export(out)
+    built.export(out, format="graphml")
+    (out / "mine.csv").write_text("mine")
+    built.db.execute("DELETE FROM stages")
+    built.export(out)
+    names = {path.name for path in out.iterdir()}
+    assert {"mine.csv", "contacts.graphml", "photos.csv"} <= names
+    assert "cooccurrence.csv" not in names
+    with pytest.raises(DataError, match="holds real ids"):
+        built.export(out, pseudonymous=True)
+
+    (other := tmp_path / "other").mkdir()
+    (other / "pools.csv").write_text("mine")
+    with pytest.raises(DataError, match="no export wrote it"):
+        built.export(other)
+    assert [path.read_text() for path in other.iterdir()] == ["mine"]
+
+
+def test_an_export_can_be_held_to_some_photos_and_reads_one_snapshot(store, tmp_path):
+    keys = np.array(rows(store.db, "SELECT id FROM photos WHERE photo_id IN ('photo1', 'photo2')"))
+    with exporting(store.db, tmp_path / "out", ExportSettings(), SILENT) as exporter:
+        exporter.write_table("groups", tables.read_table(store.db, "groups"))
+        with tagfield.open(store.db.path) as other:
+            other.db.execute("DELETE FROM pools")
+        exporter.write_collected(keys.ravel(), added_by=90_000)
+    assert [row["photo_id"] for row in read_csv(tmp_path / "out/photos.csv")] == [
+        "photo1",
+        "photo2",
+    ]
+    assert [row["photo_id"] for row in read_csv(tmp_path / "out/pools.csv")] == ["photo1"]
+
+
+def test_the_queries_of_an_exported_split_are_not_imported_as_photos(built, tmp_path):
+    built.export(tmp_path / "out", split=built.table("splits").name[0])
+    with tagfield.open(tmp_path / "copy.db", create=True) as copy:
+        copy.import_files(tmp_path / "out")
+        assert len(copy.table("photos")) == len(read_csv(tmp_path / "out/photos.csv"))
+
+
+def test_every_table_and_view_loads_whole_in_small_batches(built, monkeypatch):
+    small = {name: replace(table, rows_a_batch=2) for name, table in tables._LARGE.items()}
+    monkeypatch.setattr(tables, "_LARGE", small)
+    for name in tables.table_names(built.db):
+        assert len(built.table(name)) == built.db.value(f"SELECT count(*) FROM {name}"), name
+    for name in ("photo_tags", "cooccurrence", "tags", "contacts"):
+        frame = built.table(name)
+        stored = rows(built.db, f"SELECT {', '.join(frame.columns)} FROM {name}")
+        assert sorted(frame.itertuples(index=False, name=None)) == sorted(stored)
+    assert built.table("photos").set_index("photo_id").uploaded.dropna()["007"] == 40_010
+    assert built.table("users").hop.dtype == "Int64"
+
+
+def test_an_empty_store_exports_and_loads(db, tmp_path):
+    store = Store(db)
+    for format in ("csv", "parquet", "graphml"):
+        store.export(tmp_path / "out", format=format, pseudonymous=True)
+    assert (tmp_path / "out/contacts.csv").read_text() == "user_id,contact_id\n"
+    assert store.import_files(tmp_path / "out").tables["photos"].read == 0
+    assert store.table("photos").shape == (0, 7)
+    with pytest.raises(DataError, match="run build"):
+        store.table("tags")
+    with pytest.raises(SettingsError, match="choose from"):
+        store.table("salt")
+
+
+def test_views_count_what_the_tables_hold(built):
+    users = (
+        "SELECT photos, contacts, followers, groups, rank FROM user_details WHERE user_id = '@bob'"
+    )
+    assert rows(built.db, users) == [(2, 2, 1, 0, 1)]
+    assert rows(built.db, "SELECT sum(mutual) FROM contact_details") == [(2,)]
+    assert rows(built.db, "SELECT stored_members, stored_photos FROM group_details") == [(1, 3)]
+    photo = "SELECT uploaded, tags FROM photo_details WHERE photo_id = '007'"
+    assert rows(built.db, photo) == [("1970-01-01 11:06:50", "newyorkny")]
+    assert rows(built.db, "SELECT share FROM related_tags WHERE (tag, other) = ('t0', 'sea')") == [
+        (1,)
+    ]
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "A", "É", "b c", "x:y=z", "!", "bc"])), min_size=1))
+def test_exported_tags_equal_plain_cleaning(photos):
+    others = dict.fromkeys(
+        ("photo_id", "user_id", "uploaded", "title", "source"), pa.nulls(len(photos))
+    )
+    (batch,) = presented(
+        "photos", iter([pa.table(others | {"tags": list(map("\t".join, photos))})])
+    )
+    assert batch["tags"].to_pylist() == [" ".join(clean_tags(tags)) for tags in photos]

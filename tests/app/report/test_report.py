@@ -1,0 +1,168 @@
+import json
+import re
+import shutil
+from html import unescape
+from xml.etree import ElementTree
+
+import pytest
+from pages import NAMES, awkward_store
+from stores import fill
+
+import tagfield
+from tagfield.db.crawl.state import add_seed, remember
+from tagfield.db.overview import evaluation_outlines
+from tagfield.db.stages import finished_stages
+from tagfield.etl.pseudonyms import Pseudonyms
+from tagfield.report.history import comparable_series, stretches
+from tagfield.report.network import shortened
+
+KEY = "sixteen letters or more"
+
+
+def words(page):
+    return " ".join(unescape(re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.S)).split())
+
+
+def report_of(cli, path, *flags):
+    page = path.with_suffix(".html")
+    assert cli("report", path, "-o", page, *flags).stdout.strip() == str(page)
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def evaluated(tmp_path_factory):
+    """The papers' presets, and then a smaller evaluation."""
+    folder = tmp_path_factory.mktemp("report")
+    path = awkward_store(folder / "secretstore.db")
+    (folder / "secretfile.csv").write_text("photo_id,user_id,tags\nx,ann@N01,sea sun\n")
+    with tagfield.open(path) as store:
+        store.import_files(folder / "secretfile.csv")
+        with store.db.writing():
+            add_seed(store.db, "secretseed", "ann@N01")
+            remember(store.db, scope={"hops": 2, "since": 0}, api_url="http://me:pw@localhost/")
+        store.build(only=("cooccurrence", "influence"), stop_tag="secrettag", random_seed=4321)
+        store.evaluate(preset=("hu", "rae"))
+        store.evaluate(method=("hu", "popular"))
+    return path
+
+
+@pytest.fixture(scope="module")
+def page(cli, evaluated):
+    return report_of(cli, evaluated, "--figures", evaluated.parent / "figures", "--simulated")
+
+
+def test_it_shows_the_numbers_of_the_store(page, evaluated):
+    text = words(page)
+    with tagfield.open(evaluated) as store:
+        influence, scores = store.influence(1), store.results()[-1].summary
+    assert "Users 6 258,869 Contacts 10 1,170,408 Photos 121" in text
+    # Each user's 20 photos have 20 different tag sets, so none repeats.
+    assert " 0% of tagged photos repeat" in text
+    assert f"σ = {influence.sigma:.4g}" in text
+    assert f"1 {NAMES['ann@N01']} ann@N01 {influence.users[0].potential:#.4g} 1 5 21" in text
+    assert f"hu {scores['methods']['hu']['mrr']:.4f}" in text
+    assert "{:.3f} to {:.3f}".format(*scores["intervals"]["hu"]["map"]) in text
+    for fact in ("random seed 4321", f"version {tagfield.__version__}", "seeds ann@N01"):
+        assert fact in text
+    assert "Simulated data" in text
+    assert "not endorsed" in text
+    assert "me:pw" not in page
+
+
+def test_the_papers_charts_come_from_the_newest_evaluation_that_has_them(page):
+    figures = dict(re.findall(r'<figure class="card" id="(.*?)">(.*?)</figure>', page, re.S))
+    papers = [f"hu-figure-{n}" for n in "5678"]
+    papers += [f"rae-figure-{n}" for n in ("5a", "5b", "5c", "6a", "6b")]
+    assert all("Evaluation 1," in figures[name] for name in papers)
+    assert "Evaluation 2, under the temporal protocol" in page
+    assert "2 evaluations with the same settings" in figures["history-1"]
+
+
+def test_saved_figures_keep_text_as_text(page, evaluated):
+    files = {file.stem: file for file in (evaluated.parent / "figures").iterdir()}
+    assert set(files) == set(re.findall(r'<figure class="card" id="(.*?)"', page))
+    texts = {
+        name: set(ElementTree.parse(file).getroot().itertext()) for name, file in files.items()
+    }
+    assert all("Simulated data" in shown for shown in texts.values())
+    assert {"東京の写真家", "مصور الصحراء", "</text></svg>…"} <= texts["influence-network"]
+    assert any(text.startswith("Élodie $x^$") for text in texts["influence-network"])
+
+
+def test_a_pseudonymous_report_names_nobody(cli, evaluated, tmp_path):
+    flags = ["--pseudonymous", "--pseudonym-key", KEY, "--figures", tmp_path, "--evaluation", 1]
+    page = report_of(cli, evaluated, *flags, "--figure-format", "pdf")
+    secrets = [*NAMES, "onerror", "東京", "مصور", "lodie", "a title", "club", "secret", KEY]
+    assert [secret for secret in secrets if secret in unescape(page)] == []
+    assert all(Pseudonyms(KEY)(user) in page for user in NAMES)
+    assert "Evaluation 2" not in page
+    assert (tmp_path / "hu-figure-2.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_empty_store_says_which_commands_fill_it(cli, db):
+    text = words(report_of(cli, db.path))
+    for command in ("crawl", "import", "build", "evaluate"):
+        assert f"tagfield {command}" in text
+
+
+def test_it_never_builds(cli, tmp_path):
+    path = awkward_store(tmp_path / "store.db")
+    text = words(report_of(cli, path))
+    assert "No tags have been counted. tagfield build" in text
+    assert "Median 2, mean 1.7, most 2, among the 6 users" in text
+    with tagfield.open(path) as store:
+        assert not finished_stages(store.db)
+
+
+def test_a_store_without_dates_or_contacts(cli, db):
+    photos = [(f"p{n}", f"u{n % 2}", None, f"a b c t{n // 2 % 5}") for n in range(20)]
+    fill(db, photos)
+    cli("evaluate", db.path, "--preset", "hu-figure-5", "--preset", "rae-figure-5c")
+    fill(db, [("late", "u0", None, "a")])
+    text = words(report_of(cli, db.path))
+    assert "50% of tagged photos repeat" in text
+    assert "under the latest protocol" in text
+    assert "The store had no contacts." in text
+    assert "The store had no groups." in text
+    assert "The store has changed since" in text
+
+    cli("build", db.path, "--only", "tags", "--min-tags", 9)
+    assert "No photo meets the minimums" in words(report_of(cli, db.path))
+
+    shutil.rmtree(db.index_folder)
+    assert "tagfield build --force" in words(report_of(cli, db.path))
+
+
+def test_a_slip_in_the_output_name_loses_nothing(cli, db, tmp_path):
+    data, link = tmp_path / "photos.csv", tmp_path / "link.html"
+    data.write_text("photo_id\n")
+    link.symlink_to(db.path)
+    for target, cause in ((db.path, "store"), (link, "store"), (data, "page"), (tmp_path, "file")):
+        assert cause in cli("report", db.path, "-o", target, code=2).stderr
+    assert data.read_text() == "photo_id\n"
+    assert "no evaluation 9" in cli("report", db.path, "--evaluation", 9, code=1).stderr
+
+
+def test_history_joins_only_comparable_runs(evaluated):
+    with tagfield.open(evaluated) as store:
+        original = json.dumps(evaluation_outlines(store.db)[-1])
+    runs = [json.loads(original) | {"id": number} for number in range(7)]
+    runs[1]["settings"]["split"]["given"] += 1
+    runs[2]["settings"]["build"]["min_users"] += 1
+    for run in runs[4:]:
+        run["settings"]["methods"]["hu-sc"]["community_size"] += 1  # a part of a part of `hu`
+    runs[6]["lacks"]["hu"] = "no contacts"
+
+    def ids(groups):
+        return [[run["id"] for run in group] for group in groups]
+
+    series = comparable_series(runs)
+    assert ids(series) == [[0, 3, 4, 5, 6], [2], [1]]
+    assert ids(stretches(series[0], "hu")) == [[0, 3], [4, 5], [6]]
+    assert ids(stretches(series[0], "popular")) == [[0, 3, 4, 5, 6]]
+
+
+def test_labels_are_cut_by_their_width():
+    assert shortened("a" * 14) == "a" * 14
+    assert shortened("a" * 15) == "a" * 13 + "…"
+    assert shortened("写" * 14) == "写" * 8 + "…"
