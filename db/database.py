@@ -14,7 +14,7 @@ from typing import Any, Self
 from tagfield.core.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b"TAGF")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 

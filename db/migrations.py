@@ -10,7 +10,16 @@ migrations = sqlite_utils.Migrations("tagfield")
 
 @migrations()
 def format_1(db: sqlite_utils.Database) -> None:
-    scripts = (files("tagfield.db") / "schema" / "v1").iterdir()
+    _run_scripts(db, "v1")
+
+
+@migrations()
+def format_2(db: sqlite_utils.Database) -> None:
+    _run_scripts(db, "v2")
+
+
+def _run_scripts(db: sqlite_utils.Database, folder: str) -> None:
+    scripts = (files("tagfield.db") / "schema" / folder).iterdir()
     for script in sorted(scripts, key=lambda script: script.name):
         db.executescript(script.read_text(encoding="utf-8"))
 

@@ -52,7 +52,7 @@ def test_potentials_follow_the_formulas(
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(("distance", "path_length"), [("paths", 3), ("paths", 6), ("hops", 0)])
 def test_a_graph_of_many_runs_follows_the_formulas(distance, path_length, directed, monkeypatch):
-    monkeypatch.setattr("tagfield.recommender.potential.sweeps.STEPS_A_RUN", 5000)
+    monkeypatch.setattr("tagfield.recommender.potential.sweeps.STEPS_PER_RUN", 5000)
     graph = nx.gnm_random_graph(200, 230, seed=1, directed=True)
     graph.remove_nodes_from(list(nx.isolates(graph)))
     settings = {"distance": distance, "path_length": path_length, "directed": directed}
