@@ -36,7 +36,9 @@ def read_config(path: Path) -> Config:
 
 def _settings(table: dict[str, Any]) -> dict[str, Any]:
     settings = {key.replace("-", "_"): value for key, value in table.items()}
-    for name in CRAWL_DATES:
+    if twice := [key for key in table if "-" in key and key.replace("-", "_") in table]:
+        raise SettingsError(f"the config file sets {twice[0]} twice, with - and with _; keep one")
+    for name in (*CRAWL_DATES, "cut", "time"):
         # TOML takes 2010 or 20100131 for a number, which would pass for a second of 1970.
         if re.fullmatch(r"(19|20)\d\d(\d{4})?", text := str(settings.get(name))):
             settings[name] = text

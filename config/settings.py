@@ -3,7 +3,8 @@
 import math
 import reprlib
 from collections.abc import Mapping
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -30,6 +31,15 @@ def unix_seconds(moment: Any) -> Any:
     return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
 
 
+def last_unix_second(moment: Any) -> Any:
+    """As `unix_seconds`, but a date without a time stands for the end of that day."""
+    with suppress(TypeError, ValueError):
+        text = moment.isoformat() if isinstance(moment, date) else moment
+        if not (str(text).isdecimal() and len(text) > len("YYYYMMDD")):
+            moment = datetime.combine(date.fromisoformat(text), time(23, 59, 59))
+    return unix_seconds(moment)
+
+
 def listed(value: Any) -> Any:
     return (value,) if isinstance(value, str) else value
 
@@ -39,6 +49,7 @@ def _paired(value: Any) -> Any:
 
 
 Moment = Annotated[int, BeforeValidator(unix_seconds)]
+EndMoment = Annotated[int, BeforeValidator(last_unix_second)]  # an inclusive upper bound
 Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
 Pairs = Annotated[Texts, BeforeValidator(_paired)]  # KEY=VALUE texts, or a dict
 

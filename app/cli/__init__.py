@@ -1,6 +1,7 @@
 """The command line. Each command is `command` in the module of its name."""
 
 import gc
+from collections import Counter
 from importlib import import_module
 from typing import Any
 
@@ -27,6 +28,14 @@ class Commands(click.Group):
         command: click.Command = import_module(f"tagfield.cli.{module}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _refuse_repeats(command.context_class(command, ctx, name), rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with plain_errors():
@@ -34,6 +43,14 @@ class Commands(click.Group):
         except TagfieldError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
+
+
+def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
+    """click would keep the last of a repeated flag's values, and drop the others silently."""
+    *_, given = context.command.make_parser(context).parse_args([*arguments])
+    for flag, count in Counter(given).items():
+        if count > 1 and not flag.multiple:
+            raise click.UsageError(f"{flag.opts[-1]} takes one value; give it once.", context)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 import tagfield
 from tagfield.cli.terminal import TerminalReporter
 from tagfield.config.file import read_config
-from tagfield.config.settings import Settings, unix_seconds
+from tagfield.config.settings import Settings
 
 Callback = Callable[..., Any]
 
@@ -83,7 +83,7 @@ def _option(name: str, field: FieldInfo) -> Callable[[Callback], Callback]:
     if get_origin(kind) is Literal:
         details["type"] = click.Choice(get_args(kind))
     else:
-        is_date = unix_seconds.__name__ in repr(field.rebuild_annotation())
+        is_date = "unix_second" in repr(field.rebuild_annotation())
         by_kind = {int: "N", float: "X", Path: "PATH"}.get(kind, "TEXT")
         details["metavar"] = field.title or ("DATE" if is_date else by_kind)
     return click.option(flag, name, help=text, **details)

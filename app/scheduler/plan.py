@@ -16,7 +16,6 @@ from tagfield.core.errors import SettingsError
 from tagfield.scheduler.triggers import Trigger, read_triggers
 
 
-
 @dataclass(frozen=True)
 class Plan:
     config: Path

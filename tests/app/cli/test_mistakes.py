@@ -1,6 +1,7 @@
 """Slips in arguments and side files get a message, never a traceback or a silent misreading."""
 
 import json
+from datetime import date, datetime
 
 import networkx as nx
 import numpy as np
@@ -10,7 +11,7 @@ from plain import random_data
 from stores import fill
 
 import tagfield
-from tagfield.config.settings import unix_seconds
+from tagfield.config.settings import last_unix_second, unix_seconds
 from tagfield.core.errors import SettingsError
 
 
@@ -61,6 +62,35 @@ def test_a_query_may_have_an_id_and_gaps():
 @pytest.mark.parametrize("moment", [1300000000, 1300000000.5, 1300000000123, "1300000000123"])
 def test_times_may_be_fractions_or_milliseconds(moment):
     assert unix_seconds(moment) == 1300000000
+
+
+@pytest.mark.parametrize(
+    ("moment", "second"),
+    [("2010-07-31", 86_399), ("20100731", 86_399), (date(2010, 7, 31), 86_399),
+     ("2010-07-31T00:00", 0), (datetime(2010, 7, 31), 0), ("1280534400", 0), (1280534400, 0)],
+)  # fmt: skip
+def test_a_bare_end_date_includes_its_day(moment, second):
+    assert last_unix_second(moment) == 1280534400 + second
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "export a.db out --format csv --format=parquet",
+        "import a.db a.csv --since 2010-01-01 --since 2011-01-01",
+        "recommend a.db -k 1 -k 2",
+        "crawl a.db --refresh --no-refresh --api-url http://127.0.0.1:9",
+        "simulate a.db --port 1 --port 2",
+    ],
+)
+def test_a_repeated_flag_is_named(cli, arguments):
+    flag = next(word for word in arguments.split() if word.startswith("-"))
+    assert f"{flag} takes one value" in cli(*arguments.split(), code=2).stderr
+
+
+def test_a_config_key_in_both_spellings_is_named(db, cli, tmp_path):
+    (config := tmp_path / "config.toml").write_text("[build]\nmin-tags = 2\nmin_tags = 3")
+    assert "min-tags twice" in cli("build", db.path, "--config", config, code=2).stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
