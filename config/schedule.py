@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from tagfield.config.settings import Settings
 
 UNITS = {"second": 1, "minute": 60, "hour": 3_600, "day": 86_400, "week": 604_800}
-LONGEST = 3_660 * UNITS["day"]
+MAX_SPAN = 3_660 * UNITS["day"]
 
 # Each job's command and flags. Jobs that fall due together run in this order.
 JOBS = {
@@ -32,7 +32,7 @@ def span_seconds(text: Any) -> float:
         for unit, length in UNITS.items()
         if unit.startswith(word.removesuffix("s") or "s") and word != "ms"
     ]
-    if len(seconds) != len(parts) or not 0 < sum(seconds) <= LONGEST:
+    if len(seconds) != len(parts) or not 0 < sum(seconds) <= MAX_SPAN:
         raise ValueError('write a length of time, up to ten years, as "30s", "15m", "6h" or "2d"')
     return sum(seconds)
 

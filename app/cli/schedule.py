@@ -6,6 +6,8 @@ import click
 import tagfield.config
 from tagfield.cli.options import open_store, store_argument
 from tagfield.cli.signals import on_signal
+lazy from tagfield.scheduler.plan import read_plan
+lazy from tagfield.scheduler.schedule import Schedule
 
 EXAMPLES = Path(tagfield.config.__file__).with_name("examples")
 
@@ -40,9 +42,6 @@ def command(path: Path, config: Path) -> None:
     Jobs run one at a time. A job that was missed runs once at the next start, a long refresh gives
     way to other jobs, and `status` shows the history. A new store is crawled first.
     """
-    from tagfield.scheduler.plan import read_plan
-    from tagfield.scheduler.schedule import Schedule
-
     plan = read_plan(config)
     store = open_store(path, create=plan.has_seeds)
     schedule = Schedule(store.db, plan, store.reporter)

@@ -11,10 +11,10 @@ SECONDS_TO_STOP = 30
 
 
 class Child:
-    """Its standard output is ours, and `hear` gets each line of its standard error."""
+    """Its standard output is ours, and `on_line` gets each line of its standard error."""
 
     def __init__(
-        self, arguments: Sequence[str], variables: dict[str, str], hear: Callable[[str], None]
+        self, arguments: Sequence[str], variables: dict[str, str], on_line: Callable[[str], None]
     ) -> None:
         self._process = subprocess.Popen(
             [*COMMAND, *arguments],
@@ -24,17 +24,17 @@ class Child:
             errors="replace",
         )
         self._last_line = self._error = ""
-        self._listener = threading.Thread(target=self._listen, args=(hear,), daemon=True)
+        self._listener = threading.Thread(target=self._listen, args=(on_line,), daemon=True)
         self._listener.start()
 
-    def _listen(self, hear: Callable[[str], None]) -> None:
+    def _listen(self, on_line: Callable[[str], None]) -> None:
         assert self._process.stderr
         with self._process.stderr as lines:
             for line in filter(None, map(str.rstrip, lines)):
                 self._last_line = line
                 if line.startswith("Error: "):
                     self._error = line.removeprefix("Error: ")
-                hear(line)
+                on_line(line)
 
     def has_ended(self, within: float) -> bool:
         try:

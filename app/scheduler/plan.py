@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from apscheduler.triggers.base import BaseTrigger
+
 from tagfield.config.build import BuildSettings
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.evaluate import EvaluateCommandSettings
@@ -13,14 +15,14 @@ from tagfield.config.methods import Methods
 from tagfield.config.schedule import ScheduleSettings
 from tagfield.config.settings import Settings
 from tagfield.core.errors import SettingsError
-from tagfield.scheduler.triggers import Trigger, read_triggers
+from tagfield.scheduler.triggers import read_triggers
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Path
     settings: ScheduleSettings
-    triggers: dict[str, Trigger]
+    triggers: dict[str, BaseTrigger]
     has_seeds: bool
     max_calls: int | None  # for one run of a crawl or refresh, however often it pauses
 

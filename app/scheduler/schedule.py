@@ -6,6 +6,7 @@ APScheduler's thread only puts jobs in a queue. The caller's thread runs each as
 import os
 import sqlite3
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from apscheduler.executors.debug import DebugExecutor
@@ -34,13 +35,20 @@ PLAIN_CRAWL = {"TAGFIELD_REFRESH": "0", "TAGFIELD_FULL": "0"}
 
 
 class Schedule:
-    def __init__(self, db: Database, plan: Plan, reporter: Reporter) -> None:
-        self._db, self._plan, self._reporter = db, plan, reporter
+    def __init__(
+        self,
+        db: Database,
+        plan: Plan,
+        reporter: Reporter,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`clock` gives the seconds by which jobs are timed."""
+        self._db, self._plan, self._reporter, self._clock = db, plan, reporter, clock
         self._stopping = False
-        self._owed = 0.0  # seconds for which other jobs have kept a crawl waiting
+        self._crawl_waited = 0.0  # seconds for which other jobs have kept a crawl waiting
         # An ordered set. A job stays in it while it runs, so its trigger then adds nothing.
         self._queue: dict[str, None] = {}
-        self._clock = BackgroundScheduler(
+        self._scheduler = BackgroundScheduler(
             executors={"default": DebugExecutor()},  # calls at once, and so keeps the order
             job_defaults={"coalesce": True, "misfire_grace_time": None},
             timezone=UTC,
@@ -52,20 +60,20 @@ class Schedule:
 
     def run(self) -> None:
         with self._db.only_one("schedule"), liveness_lock(self._db, SCHEDULING):
-            self._set_clock()
+            self._add_jobs()
             self._warn_without_key()
-            self._clock.start()
+            self._scheduler.start()
             try:
                 while not self._stopping:
                     if waiting := self._waiting():
-                        self._take_turn(waiting[0])
+                        self._run_next(waiting[0])
                     else:
                         time.sleep(POLL_SECONDS)
             finally:
-                self._clock.shutdown()
+                self._scheduler.shutdown()
         self._reporter.note("The schedule has stopped.")
 
-    def _set_clock(self) -> None:
+    def _add_jobs(self) -> None:
         """A job whose time passed while no schedule ran is queued, once."""
         now = datetime.now(UTC)
         before = {entry.job: entry for entry in runs.scheduled_jobs(self._db)}
@@ -73,25 +81,22 @@ class Schedule:
             self._queue["crawl"] = None
         entries = []
         for job, trigger in self._plan.triggers.items():
-            text, upcoming = (
-                self._plan.settings.triggers[job],
-                trigger.get_next_fire_time(None, now),
-            )
-            due = upcoming
+            text = self._plan.settings.triggers[job]
+            due = upcoming = trigger.get_next_fire_time(None, now)
             if job in before:
                 due = datetime.fromtimestamp(before[job].due, UTC)
                 if due <= now:
                     self._queue[job] = None
                 else:  # an interval keeps its phase, unless the trigger was edited
                     due = upcoming = min(due, upcoming) if before[job].trigger == text else upcoming
-            self._clock.add_job(
-                self._queue.setdefault, trigger, [job], id=_clock_id(job), next_run_time=upcoming
+            self._scheduler.add_job(
+                self._queue.setdefault, trigger, [job], id=_job_id(job), next_run_time=upcoming
             )
             entries.append(runs.ScheduledJob(job, text, int(due.timestamp())))
             when = "catching up now" if due <= now else f"next at {utc(due.timestamp())}"
             self._reporter.note(f"{job}: {text}, {when}")
         # Waits do not count the time a laptop sleeps, so look at the wall clock every minute.
-        self._clock.add_job(lambda: None, "interval", minutes=1)
+        self._scheduler.add_job(lambda: None, "interval", minutes=1)
         runs.begin_schedule(self._db, entries)
 
     def _warn_without_key(self) -> None:
@@ -114,29 +119,31 @@ class Schedule:
         queue = list(self._queue)
         return [job for job in queue if job == "crawl" or job not in CRAWLS or "crawl" not in queue]
 
-    def _take_turn(self, job: str) -> None:
-        outcome, started = "failed", time.monotonic()
+    def _run_next(self, job: str) -> None:
+        outcome, started = "failed", self._clock()
         try:
             outcome = self._run_and_record(job)
         except (sqlite3.Error, OSError) as error:  # a full disk may have room again next time
             self._reporter.note(f"{job}: failed, and is missing from the history: {error}")
         del self._queue[job]
-        held_up_a_crawl = job not in CRAWLS and CRAWLS.intersection(self._waiting())
-        self._owed = self._owed + time.monotonic() - started if held_up_a_crawl else 0
+        if job not in CRAWLS and CRAWLS.intersection(self._waiting()):
+            self._crawl_waited += self._clock() - started
+        else:
+            self._crawl_waited = 0
         if outcome == "paused":
             self._queue[job] = None
 
     def _run_and_record(self, job: str) -> str:
         run = runs.begin_run(self._db, job)
         self._reporter.note(f"{job}: started at {utc(time.time())}")
-        started, calls_before = time.monotonic(), _calls_so_far(job)
+        started, calls_before = self._clock(), _calls_so_far(job)
         outcome, error = self._run_child(job)
         calls = max(0, _calls_so_far(job) - calls_before)
-        entry = self._clock.get_job(_clock_id(job))
+        entry = self._scheduler.get_job(_job_id(job))
         is_over = entry and outcome in ("done", "failed")
         due = int(entry.next_run_time.timestamp()) if is_over else None
         runs.end_run(self._db, run, outcome, calls, error, due)
-        self._reporter.note(f"{job}: {outcome} after {duration(time.monotonic() - started)}")
+        self._reporter.note(f"{job}: {outcome} after {duration(self._clock() - started)}")
         return outcome
 
     def _run_child(self, job: str) -> tuple[str, str]:
@@ -151,10 +158,10 @@ class Schedule:
             PLAIN_CRAWL,
             lambda line: self._reporter.note(f"{job}: {line}"),
         )
-        started, pausing = time.monotonic(), False
+        started, pausing = self._clock(), False
         try:
             while not (child.has_ended(POLL_SECONDS) or self._stopping):
-                if pausing := self._must_give_way(job, time.monotonic() - started):
+                if pausing := self._must_pause(job, self._clock() - started):
                     break
         finally:
             child.stop()
@@ -164,17 +171,18 @@ class Schedule:
             return "stopped" if self._stopping else "paused", ""
         return "failed", child.failure
 
-    def _must_give_way(self, job: str, seconds: float) -> bool:
+    def _must_pause(self, job: str, seconds: float) -> bool:
         """Only a crawl can go on where it stopped. It keeps at least half of the time."""
         turn = self._plan.settings.turn
+        for_crawls, for_others = TURNS_BETWEEN_CRAWLS * turn, max(turn, self._crawl_waited)
         return job in CRAWLS and any(
-            seconds >= (TURNS_BETWEEN_CRAWLS * turn if other in CRAWLS else max(turn, self._owed))
+            seconds >= (for_crawls if other in CRAWLS else for_others)
             for other in self._waiting()
             if other != job
         )
 
 
-def _clock_id(job: str) -> str:
+def _job_id(job: str) -> str:
     """APScheduler fires jobs of the same moment in the order of their ids."""
     return str(list(JOBS).index(job))
 

@@ -2,17 +2,14 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
-from apscheduler.triggers.combining import OrTrigger
-from apscheduler.triggers.cron import CronTrigger
+from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.interval import IntervalTrigger
+from cronsim import CronSim, CronSimError
 
 from tagfield.config.schedule import ScheduleSettings, span_seconds
 from tagfield.core.errors import SettingsError
-
-Trigger = Any
 
 WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 SHORTHANDS = {
@@ -23,7 +20,20 @@ SHORTHANDS = {
 }
 
 
-def read_triggers(settings: ScheduleSettings) -> dict[str, Trigger]:
+class CrontabTrigger(BaseTrigger):  # type: ignore[misc]
+    """Fires when cron would. APScheduler's own differs on weekdays, steps and clock changes."""
+
+    def __init__(self, line: str, zone: ZoneInfo) -> None:
+        self._line, self._zone = line, zone
+
+    def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime | None:
+        after = (previous or now).astimezone(UTC)
+        times = (time.astimezone(UTC) for time in CronSim(self._line, after.astimezone(self._zone)))
+        # In a repeated hour, cronsim starts with a fixed time that has already passed once.
+        return next((time for time in times if time > after), None)
+
+
+def read_triggers(settings: ScheduleSettings) -> dict[str, BaseTrigger]:
     """The trigger of each scheduled job."""
     try:
         zone = ZoneInfo(settings.timezone)
@@ -35,7 +45,7 @@ def read_triggers(settings: ScheduleSettings) -> dict[str, Trigger]:
     for job, text in settings.triggers.items():
         try:
             triggers[job] = _trigger(text.lower().strip(), zone)
-        except ValueError as error:
+        except (ValueError, CronSimError) as error:
             raise SettingsError(
                 f"[schedule] {job} = {text!r}: {error}\nA trigger is a crontab line such as "
                 '"0 2 * * *", or an interval such as "every 6h".'
@@ -43,32 +53,26 @@ def read_triggers(settings: ScheduleSettings) -> dict[str, Trigger]:
     return triggers
 
 
-def _trigger(text: str, zone: ZoneInfo) -> Trigger:
+def _trigger(text: str, zone: ZoneInfo) -> BaseTrigger:
     line = SHORTHANDS.get(text, text)
     if not re.match(r"[\d*][\d*,/-]* +[\d*]", line):
         return IntervalTrigger(seconds=span_seconds(line.removeprefix("every")), timezone=UTC)
-    if len(fields := line.split()) != 5:
+    *fields, weekdays = line.split()
+    if len(fields) != 4:
         raise ValueError("the five fields are minute, hour, day, month and weekday")
-    minute, hour, day, month, weekday = fields
-    times = {"minute": minute, "hour": hour, "month": month, "timezone": zone}
-    days = {"day": day, "day_of_week": _weekday_names(weekday)}
-    if day.startswith("*") or weekday.startswith("*"):
-        trigger = CronTrigger(**times, **days)
-    else:  # cron fires when either matches; APScheduler would ask for both
-        trigger = OrTrigger([CronTrigger(**times, **{name: days[name]}) for name in days])
+    trigger = CrontabTrigger(" ".join([*fields, _numbered(weekdays)]), zone)
     if trigger.get_next_fire_time(None, datetime.now(UTC)) is None:
         raise ValueError("that date never comes")
     return trigger
 
 
-def _weekday_names(field: str) -> str:
-    """Spell the days out, because cron counts from Sunday and APScheduler from Monday."""
+def _numbered(weekdays: str) -> str:
+    """Allow for whole names, and for ranges past Saturday, such as fri-mon."""
+
+    def listed(days: re.Match[str]) -> str:
+        first, last, step = int(days[1]), int(days[2]), int(days[3] or 1)
+        return ",".join(str(day % 7) for day in range(first, last + 1 + 7 * (last < first), step))
+
     for number, name in enumerate(WEEKDAYS):
-        field = re.sub(f"{name}[a-z]*", str(number), field)
-    days: list[int] = []
-    for part in field.replace("*", "0-6").split(","):
-        if not (match := re.fullmatch(r"([0-7])(?:-([0-7])(?:/([1-7]))?)?", part)):
-            raise ValueError("weekdays are sun to sat, or 0 to 7")
-        first, last, step = int(match[1]), int(match[2] or match[1]), int(match[3] or 1)
-        days += range(first, last + 1 + 7 * (last < first), step)
-    return ",".join(WEEKDAYS[day % 7] for day in days)
+        weekdays = re.sub(f"{name}[a-z]*", str(number), weekdays)
+    return re.sub(r"\b([0-7])-([0-7])\b(?:/(\d+))?", listed, weekdays)

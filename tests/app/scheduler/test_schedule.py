@@ -37,12 +37,31 @@ if (folder / f"fail-{job}").exists():
 """
 
 
+class Clock:
+    """It stands still until a test moves it."""
+
+    def __init__(self):
+        self.now, self.readings = 0, 0
+
+    def __call__(self):
+        self.readings += 1
+        return self.now
+
+    def advance(self, seconds):
+        """Return once the schedule has acted on the new time, as it has by its second reading."""
+        self.now += seconds
+        readings = self.readings
+        wait_for(lambda: self.readings >= readings + 2)
+
+
 class Bench:
     """A schedule in a thread, whose jobs are stand-ins."""
 
     def __init__(self, db):
         self.db, self.folder = db, db.path.parent
         self.config = self.folder / "config.toml"
+        self.clock, self.reporter, self.notes = Clock(), Reporter(), []
+        self.reporter.note = self.notes.append
         self.touch("log")
 
     def touch(self, name):
@@ -58,7 +77,7 @@ class Bench:
     def running(self, config):
         self.config.write_text(f"[schedule]\n{config}")
         with Database(self.db.path) as db:
-            schedule = Schedule(db, read_plan(self.config), SILENT)
+            schedule = Schedule(db, read_plan(self.config), self.reporter, self.clock)
             thread = threading.Thread(target=schedule.run)
             thread.start()
             try:
@@ -100,9 +119,10 @@ def test_downtime_is_caught_up_once_and_in_order(bench):
     with bench.running(config):
         wait_for(lambda: bench.history() == caught_up)
     due = runs.scheduled_jobs(bench.db)
+    bench.notes.clear()
     with bench.running(config):
-        time.sleep(0.4)
-    assert bench.history() == caught_up
+        pass
+    assert sum("next at" in note for note in bench.notes) == 4 and bench.history() == caught_up
     assert runs.scheduled_jobs(bench.db) == due and due[0].due > time.time()
 
 
@@ -130,7 +150,11 @@ def test_a_stopped_job_is_killed_if_need_be_and_runs_again(bench, monkeypatch):
 def test_a_long_refresh_gives_way_and_goes_on(bench):
     bench.miss(refresh="1d", build="1d")
     bench.touch("hold-refresh")
-    with bench.running('refresh = "1d"\nbuild = "1d"\nturn = "0.3s"'):
+    with bench.running('refresh = "1d"\nbuild = "1d"\nturn = "1m"'):
+        wait_for(bench.log)
+        bench.clock.advance(59)
+        assert bench.log() == ["start refresh"]
+        bench.clock.advance(1)
         wait_for(lambda: bench.log()[-2:] == ["end build", "start refresh"])
         (bench.folder / "hold-refresh").unlink()
         wait_for(lambda: bench.history() == [("refresh", "done"), ("build", "done")])
@@ -141,13 +165,17 @@ def test_frequent_builds_do_not_starve_a_refresh(bench):
     bench.miss(refresh="1d")
     bench.touch("hold-refresh")
     bench.touch("hold-build")
-    with bench.running('refresh = "1d"\nbuild = "0.05s"\nturn = "0.01s"'):
+    with bench.running('refresh = "1d"\nbuild = "0.05s"\nturn = "1m"'):
+        wait_for(bench.log)
+        bench.clock.advance(60)
         wait_for(lambda: "start build" in bench.log())
-        time.sleep(1)
-        released = time.monotonic()
+        bench.clock.advance(600)
         (bench.folder / "hold-build").unlink()
-        wait_for(lambda: bench.log().count("start build") > 1)
-        assert time.monotonic() - released > 1
+        wait_for(lambda: bench.log().count("start refresh") == 2)
+        bench.clock.advance(599)
+        assert bench.history() == [("refresh", "running"), ("build", "done")]
+        bench.clock.advance(1)
+        wait_for(lambda: bench.log().count("start build") == 2)
 
 
 def test_a_long_build_is_never_cut_short(bench):
@@ -155,7 +183,7 @@ def test_a_long_build_is_never_cut_short(bench):
     bench.touch("hold-build")
     with bench.running('build = "1d"\nevaluate = "1d"\nturn = "0.01s"'):
         wait_for(bench.log)
-        time.sleep(0.3)
+        bench.clock.advance(86_400)
         assert bench.history() == [("build", "running")]
 
 
@@ -163,7 +191,8 @@ def test_refreshes_wait_for_the_first_crawl_but_builds_do_not(bench):
     bench.touch("hold-crawl")
     jobs = 'refresh = "0.05s"\nbuild = "0.3s"\nturn = "0.01s"\n[crawl]\nseed = "1@N00"'
     with bench.running(jobs):
-        wait_for(lambda: bench.log().count("end build") >= 2)
+        while bench.log().count("end build") < 2:
+            bench.clock.advance(1)
         assert "start refresh" not in bench.log()
         (bench.folder / "hold-crawl").unlink()
         wait_for(lambda: ("refresh", "done") in bench.history())
@@ -180,7 +209,7 @@ def test_a_first_crawl_that_failed_runs_again_at_the_next_start(bench):
 def test_a_history_that_cannot_be_written_ends_nothing(bench):
     bench.db.execute("CREATE TRIGGER full BEFORE INSERT ON runs BEGIN SELECT raise(FAIL, ''); END")
     with bench.running('build = "0.05s"'):
-        time.sleep(0.3)
+        wait_for(lambda: any("missing from the history" in note for note in bench.notes))
         bench.db.execute("DROP TRIGGER full")
         wait_for(lambda: ("build", "done") in bench.history())
 

@@ -13,10 +13,10 @@ def trigger(text, **settings):
     return read_triggers(ScheduleSettings.of(build=text, **settings))["build"]
 
 
-def firings(text, count, **settings):
+def firings(text, count, start=MONDAY_NOON, **settings):
     times, last, fires = [], None, trigger(text, **settings)
     for _ in range(count):
-        last = fires.get_next_fire_time(last, last + timedelta(seconds=1) if last else MONDAY_NOON)
+        last = fires.get_next_fire_time(last, last + timedelta(seconds=1) if last else start)
         times.append(last.astimezone(UTC))
     return times
 
@@ -42,6 +42,25 @@ def test_weekdays_mean_what_they_mean_to_cron(weekdays, expected):
 
 def test_a_day_and_a_weekday_are_alternatives_as_in_cron():
     assert [time.day for time in firings("0 0 3 * fri", 3)] == [3, 5, 12]
+
+
+@pytest.mark.parametrize("months", ["jan-dec/3", "1-12/3", "*/3"])
+def test_a_step_counts_after_month_names(months):
+    assert [time.month for time in firings(f"0 0 1 {months} *", 4)] == [4, 7, 10, 1]
+
+
+@pytest.mark.parametrize(
+    ("line", "start", "expected"),
+    [
+        ("30 2 * * *", "2027-10-30T12:00Z", "31 00:30, 01 01:30"),
+        ("30 2 * * *", "2027-10-31T01:10Z", "01 01:30, 02 01:30"),  # in the repeated hour
+        ("30 * * * *", "2027-10-31T00:00Z", "31 00:30, 31 01:30"),
+        ("30 2 * * *", "2027-03-27T12:00Z", "28 01:00, 29 00:30"),  # 02:30 is skipped
+    ],
+)
+def test_clock_changes_are_handled_as_by_cron(line, start, expected):
+    times = firings(line, 2, datetime.fromisoformat(start), timezone="Europe/Paris")
+    assert ", ".join(f"{time:%d %H:%M}" for time in times) == expected
 
 
 def test_times_are_utc_unless_a_zone_is_named():
