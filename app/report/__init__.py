@@ -1,19 +1,19 @@
 """One self-contained HTML page about a store. It only reads, and never builds."""
 
-import os
 import re
 import time
 from pathlib import Path
 
 from tagfield.config.report import ReportSettings
-from tagfield.core.errors import SettingsError
+from tagfield.core.errors import DataError, SettingsError
+from tagfield.core.outputs import PAGE_SUFFIXES, refuse_mixing, replacing
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.pages import templates
 from tagfield.report.blocks import Chart, Section, moment
 from tagfield.report.dataset import dataset_section
 from tagfield.report.evaluation import evaluation_section
-from tagfield.report.figures import inline_svg, save_figures
+from tagfield.report.figures import earlier_figures, inline_svg, save_figures
 from tagfield.report.influence import influence_section
 from tagfield.report.provenance import provenance_section
 from tagfield.report.source import Source
@@ -24,15 +24,29 @@ NUMBER = re.compile(r"(-|-?\d[-\d.,e%]*(?: to [-\d.]+)?)(?: ([-+][\d.]+%))?([†
 
 def write_report(db: Database, path: Path, settings: ReportSettings, reporter: Reporter) -> Path:
     _check_destination(db, path)
+    target, folder = path.resolve(), settings.figures and settings.figures.resolve()
+    earlier = earlier_figures(folder) if folder else []
+    replaced = [*earlier, target.name] if folder == target.parent else earlier
+    if folder:
+        refuse_mixing(folder, pseudonymous=settings.pseudonymous, replaced=replaced)
+    if not settings.pseudonymous and folder != target.parent:
+        refuse_mixing(target.parent, pseudonymous=False)
+
     with db.reading():
         source = Source(db, settings)
         parts = (dataset_section, influence_section, evaluation_section, provenance_section)
         sections = [part(source) for part in parts]
     charts = [chart for section in sections for chart in section.charts]
     page = _page(sections, charts, "" if settings.pseudonymous else db.path.name, settings)
-    if settings.figures:
-        save_figures(charts, settings.figures, settings, reporter)
-    _replace(path.resolve(), page)
+
+    like = None if settings.pseudonymous else db.path
+    if folder:
+        with replacing(folder, earlier, like) as draft:
+            save_figures(charts, draft, settings, reporter)
+            _refuse_overwriting(folder, {file.name for file in draft.iterdir()} - {*earlier})
+        reporter.note(f"Saved {len(charts)} figures in {settings.figures}.")
+    with replacing(target.parent, like=like) as draft:
+        (draft / target.name).write_text(page, encoding="utf-8", errors="replace")
     return path
 
 
@@ -58,19 +72,15 @@ def _check_destination(db: Database, path: Path) -> None:
         raise SettingsError(f"{path} is the store itself; give the report a name of its own")
     if not path.is_file():
         raise SettingsError(f"{path} is not a file; name one, such as report.html")
-    if path.suffix.lower() not in (".html", ".htm"):
+    if path.suffix.lower() not in PAGE_SUFFIXES:
         with path.open("rb") as file:
             if file.read(len(DOCTYPE)) not in (DOCTYPE, b""):
                 raise SettingsError(f"{path} exists and is not a web page; choose another name")
 
 
-def _replace(path: Path, page: str) -> None:
-    """Whoever reads a scheduled report meets the old page or the new one, whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.touch(path.stat().st_mode | 0o200 if path.exists() else 0o666)
-        partial.write_text(page, encoding="utf-8", errors="replace")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _refuse_overwriting(folder: Path, names: set[str]) -> None:
+    for name in sorted(names):
+        if (folder / name).exists():
+            raise DataError(
+                f"{folder / name} exists, and no report wrote it; move it, or choose another folder"
+            )

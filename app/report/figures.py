@@ -11,6 +11,7 @@ from matplotlib import font_manager, rc_context, style
 from matplotlib.figure import Figure
 
 from tagfield.config.report import ReportSettings
+from tagfield.core.outputs import FIGURE_CREATOR, PSEUDONYMOUS_CREATOR, ends_of
 from tagfield.core.reporter import Reporter
 from tagfield.report.blocks import Chart
 
@@ -50,11 +51,11 @@ STYLE: Any = {
     "legend.handletextpad": 0.4,
     "lines.linewidth": 1.6,
 }
-# Without dates, the same store gives the same files.
-METADATA = {
-    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
-    "pdf": {"CreationDate": None},
-}
+FIGURE_NAME = re.compile(
+    r"((hu|rae)-figure-\d[abc]?|history-\d+|\w+-per-(user|tag|photo)|users-by-hop|repeated-tag-sets"
+    r"|influence-network|methods|differences|sources|calibration|map(-detail)?|licences"
+    r"|taken-by-(year|month))\.(svg|pdf)"
+)
 
 
 def inline_svg(chart: Chart) -> Markup:
@@ -63,31 +64,45 @@ def inline_svg(chart: Chart) -> Markup:
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
 
 
+def earlier_figures(folder: Path) -> list[str]:
+    """The files that a report saved: named as its figures are, by matplotlib, and with no date."""
+
+    def is_undated_plot(text: str) -> bool:
+        is_plot = 'id="figure_1"' in text or "Matplotlib pdf" in text
+        return is_plot and "<dc:date>" not in text and "/CreationDate" not in text
+
+    named = (file for file in folder.glob("*") if FIGURE_NAME.fullmatch(file.name))
+    return [file.name for file in named if is_undated_plot(ends_of(file))]
+
+
 def save_figures(
     charts: list[Chart], folder: Path, settings: ReportSettings, reporter: Reporter
 ) -> None:
     form, stamp = settings.figure_format, "Simulated data" if settings.simulated else ""
-    folder.mkdir(parents=True, exist_ok=True)
+    creator = PSEUDONYMOUS_CREATOR if settings.pseudonymous else FIGURE_CREATOR
     for chart in charts:
         fonts, missing = _fonts_for(chart) if form == "pdf" else (["sans-serif"], False)
-        (folder / f"{chart.name}.{form}").write_bytes(_rendered(chart, form, fonts, stamp))
+        (folder / f"{chart.name}.{form}").write_bytes(_rendered(chart, form, fonts, stamp, creator))
         if missing:
             reporter.note(
                 f"{chart.name}.pdf shows boxes for letters that no font known to matplotlib has; "
                 "save it as SVG, or install the Noto fonts and delete matplotlib's font cache."
             )
-    reporter.note(f"Saved {len(charts)} figures in {folder}.")
 
 
-def _rendered(chart: Chart, form: str, fonts: list[str], stamp: str = "") -> bytes:
+def _rendered(
+    chart: Chart, form: str, fonts: list[str], stamp: str = "", creator: str | None = None
+) -> bytes:
     own: Any = {"font.family": fonts, "svg.hashsalt": chart.name}
+    # Without dates, the same store gives the same files.
+    blank = ("CreationDate",) if form == "pdf" else ("Date", "Format", "Type")
     with style.context("default"), rc_context(STYLE | own), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, file = Figure(chart.size, layout="constrained"), io.BytesIO()
         chart.draw(figure.add_subplot())
         if stamp:
             figure.supxlabel(stamp, x=0.99, ha="right", size=7, color=MUTED)
-        figure.savefig(file, format=form, metadata=METADATA[form])
+        figure.savefig(file, format=form, metadata=dict.fromkeys(blank) | {"Creator": creator})
     return file.getvalue()
 
 

@@ -166,3 +166,41 @@ def test_labels_are_cut_by_their_width():
     assert shortened("a" * 14) == "a" * 14
     assert shortened("a" * 15) == "a" * 13 + "…"
     assert shortened("写" * 14) == "写" * 8 + "…"
+
+
+@pytest.fixture
+def small(tmp_path):
+    with tagfield.open(awkward_store(tmp_path / "store.db")) as store:
+        store.build(only="influence")
+    return tmp_path / "store.db"
+
+
+def test_a_report_replaces_an_earlier_ones_figures_and_nothing_else(cli, small, tmp_path):
+    folder = tmp_path / "figures"
+    report_of(cli, small, "--figures", folder)
+    (folder / "map.svg").write_text("<svg>mine</svg>")
+    shutil.copy(folder / "influence-network.svg", folder / "final.svg")
+    flags = ["--figures", folder, "--pseudonymous", "--figure-format", "pdf"]
+    assert "final.svg" in cli("report", small, "-o", tmp_path / "r.html", *flags, code=1).stderr
+
+    (folder / "final.svg").unlink()
+    report_of(cli, small, *flags)
+    assert [file.name for file in folder.glob("*.svg")] == ["map.svg"]
+    assert (folder / "influence-network.pdf").exists()
+    assert "pseudonymous" in cli("report", small, "-o", folder / "r.html", code=1).stderr
+
+    (folder / "hu-figure-2.svg").write_text("<svg>mine</svg>")
+    refusal = cli("report", small, "-o", tmp_path / "r.html", "--figures", folder, code=1).stderr
+    assert "no report wrote it" in refusal
+    assert (folder / "hu-figure-2.svg").read_text() == "<svg>mine</svg>"
+
+
+def test_only_a_pseudonymous_report_is_more_readable_than_its_store(cli, small, tmp_path):
+    def modes(name, *flags):
+        cli("report", small, "-o", tmp_path / name / "r.html", "--figures", tmp_path / name, *flags)
+        return {file.stat().st_mode for file in (tmp_path / name).iterdir()}
+
+    (usual := tmp_path / "usual").touch()
+    small.chmod(0o600)
+    assert modes("real") == {small.stat().st_mode}
+    assert modes("shared", "--pseudonymous") == {usual.stat().st_mode}

@@ -1,0 +1,130 @@
+"""Writing the files that users take away: exports, report pages and figures.
+
+They appear whole or not at all, and files with real ids are kept apart from pseudonymous ones.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+lazy from filelock import FileLock
+
+from tagfield.core.errors import DataError
+
+# What tells each kind of file from its user's own, and a pseudonymous one from the rest.
+DATA_SHEET, SHEET_TITLE = "datasheet.md", "# tagfield data sheet"
+PSEUDONYMOUS_HEADING = "## Pseudonyms"
+PAGE_TITLE, PSEUDONYMOUS_TITLE = "tagfield report", "Pseudonymous data"
+FIGURE_CREATOR, PSEUDONYMOUS_CREATOR = "tagfield figure", "tagfield figure, pseudonymous"
+NAMED_FIGURE = "influence-network"  # it shows screen names, and 0.2.0 saved it with no creator
+PAGE_SUFFIXES = (".html", ".htm")
+
+_DRAFT_PREFIX, _DRAFT_LOCK = ".export-", ".lock"
+_METADATA_BYTES = 16 * 1024
+
+
+@contextmanager
+def replacing(
+    folder: Path, earlier: Collection[str] = (), like: Path | None = None
+) -> Iterator[Path]:
+    """Yield a hidden draft folder, whose files move into `folder` if the block succeeds.
+
+    Args:
+        folder: Where the files belong. It is made if need be.
+        earlier: Files of `folder` that go at the same time, by relative path. It is read after
+            the block, which may still change it.
+        like: A store. The files are then readable only by those who can read it.
+    """
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DataError(
+            f"cannot make the folder {folder}: {error.strerror}; name another"
+        ) from None
+    try:
+        _remove_dead_drafts(folder)
+        with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=folder) as name:
+            draft = Path(name, "files")
+            with FileLock(Path(name, _DRAFT_LOCK)):
+                draft.mkdir()
+                yield draft
+                _publish(draft, folder, earlier, like)
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _remove_dead_drafts(folder: Path) -> None:
+    """A killed run leaves its draft, which may hold real ids. A running one holds its lock."""
+    for draft in folder.glob(f"{_DRAFT_PREFIX}{'[a-z0-9_]' * 8}/"):
+        with suppress(OSError), FileLock(draft / _DRAFT_LOCK, blocking=False):
+            shutil.rmtree(draft)
+
+
+def _publish(draft: Path, folder: Path, earlier: Collection[str], like: Path | None) -> None:
+    files = {file: folder / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
+    for file, target in files.items():
+        for model in (like, target):  # a replaced file keeps the limits that its owner set
+            if model and model.exists():
+                _restrict(file, model)
+    for stale in {folder / name for name in earlier}.difference(files.values()):
+        stale.unlink(missing_ok=True)
+    for file, target in files.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(target)
+
+
+def _restrict(file: Path, model: Path) -> None:
+    own, allowed = file.stat(), model.stat()
+    mode = allowed.st_mode | 0o600
+    if own.st_gid != allowed.st_gid and not mode & 0o004:
+        mode &= 0o700  # its group is other people than the model's
+    file.chmod(own.st_mode & mode)
+
+
+def refuse_mixing(folder: Path, *, pseudonymous: bool, replaced: Collection[str] = ()) -> None:
+    """Raise DataError if new files would put real ids into a folder that is meant for sharing.
+
+    `replaced` names the files that the new ones will replace. A pseudonymous page is shared
+    alone, so it does not make its folder such a one.
+    """
+    for file in sorted(folder.glob("*")):
+        if file.name in replaced or _is_pseudonymous(file) in (None, pseudonymous):
+            continue
+        if pseudonymous or file.suffix.lower() not in PAGE_SUFFIXES:
+            held = "real ids" if pseudonymous else "a pseudonymous export or figures"
+            raise DataError(
+                f"{folder} holds {held} ({file.name}); "
+                "choose another folder, so that real ids are not shared by mistake"
+            )
+
+
+def _is_pseudonymous(file: Path) -> bool | None:
+    """None for a file that tagfield did not write."""
+    with suppress(OSError):
+        if file.name == DATA_SHEET:
+            lines = file.read_text("utf-8", "replace").splitlines() or [""]
+            return PSEUDONYMOUS_HEADING in lines if lines[0].startswith(SHEET_TITLE) else None
+        if file.suffix.lower() in PAGE_SUFFIXES and f"{PAGE_TITLE}</title>" in (
+            text := ends_of(file)
+        ):
+            return f"<title>{PSEUDONYMOUS_TITLE}" in text
+        if file.suffix in (".svg", ".pdf"):
+            text = ends_of(file)
+            if FIGURE_CREATOR in text or file.stem == NAMED_FIGURE:
+                return PSEUDONYMOUS_CREATOR in text
+    return None
+
+
+def ends_of(file: Path) -> str:
+    """The start and the end of a file, where HTML, SVG and PDF keep their metadata."""
+    if not file.is_file():
+        return ""
+    with file.open("rb") as opened:
+        start = opened.read(_METADATA_BYTES)
+        opened.seek(max(opened.tell(), os.fstat(opened.fileno()).st_size - _METADATA_BYTES))
+        return (start + opened.read()).decode("latin-1")
