@@ -1,62 +1,113 @@
-"""Moving many rows between SQLite and Arrow, several times faster than row by row."""
+"""Moving many rows in and out of SQLite, several times faster than row by row."""
 
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from tagfield.core.errors import StoreError
 from tagfield.db.database import Database, Parameters
 
 ROWS_PER_STATEMENT = 500
-ROWS_PER_READ = 200_000
+ROWS_PER_READ = 100_000
+BYTES_PER_READ = 2**27  # of one column
+
+type Column = Any  # a list, a tuple, or a numpy or Arrow array
 
 
-def insert_columns(db: Database, sql: str, columns: Sequence[Any]) -> None:
-    """Run `sql`, such as "INSERT INTO t (a, b) VALUES {rows}", over Arrow or numpy columns."""
-    width, length = len(columns), len(columns[0])
+def as_list(column: Column) -> Sequence[Any]:
+    if isinstance(column, list | tuple):
+        return column
+    values: list[Any] = column.to_pylist() if hasattr(column, "to_pylist") else column.tolist()
+    return values
+
+
+def insert_columns(db: Database, sql: str, columns: Sequence[Column]) -> int:
+    """Run `sql`, such as "INSERT INTO t (a, b) VALUES {rows}", and count the rows it changed.
+
+    One statement a row is several times slower, because each journals the pages it touches.
+    """
+    width, changed = len(columns), 0
     row = f"({','.join('?' * width)})"
-    for start in range(0, length, ROWS_PER_STATEMENT):
-        count = min(ROWS_PER_STATEMENT, length - start)
+    for start in range(0, len(columns[0]) if width else 0, ROWS_PER_STATEMENT):
+        count = min(ROWS_PER_STATEMENT, len(columns[0]) - start)
         values: list[Any] = [None] * (count * width)
         for position, column in enumerate(columns):
-            piece = column[start : start + count]
-            if isinstance(piece, pa.Array | pa.ChunkedArray):
-                is_text = piece.type in (pa.string(), pa.large_string())
-                # Going through numpy is faster, but would turn integers with nulls into floats.
-                direct = piece.null_count and not is_text
-                piece = piece.to_pylist() if direct else piece.to_numpy(zero_copy_only=False)
-            values[position::width] = piece if isinstance(piece, list) else piece.tolist()
-        db.execute(sql.format(rows=",".join([row] * count)), values)
+            values[position::width] = as_list(column[start : start + count])
+        changed += db.execute(sql.format(rows=",".join([row] * count)), values).rowcount
+    return changed
+
+
+def insert_rows(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:
+    """`insert_columns`, for rows."""
+    return insert_columns(db, sql, list(zip(*rows, strict=True)))
 
 
 def read_columns(
-    db: Database, source: str, columns: dict[str, pa.DataType], parameters: Parameters = ()
+    db: Database, source: str, columns: Mapping[str, pa.DataType], parameters: Parameters = ()
 ) -> list[pa.Array]:
-    """Read SQL expressions FROM `source`. No value may be NULL or hold a line break."""
-    joined = ", ".join(f"CAST(group_concat({column}, char(10)) AS BLOB)" for column in columns)
-    count, *blobs = db.execute(f"SELECT count(*), {joined} FROM {source}", parameters).fetchone()
-    if not count:
-        return [pa.array([], kind) for kind in columns.values()]
+    """Read SQL expressions FROM `source`, each as the given type.
+
+    SQLite joins each column into one value, which spares a Python object a cell. The bytes FF
+    and FE never occur in UTF-8, so they stand for a boundary and for NULL. Floats are fetched
+    by a second query, since SQLite rounds them as text; with any, `source` must fix the order.
+    """
+    floats = [name for name, kind in columns.items() if pa.types.is_floating(kind)]
+    others = [name for name in columns if name not in floats]
+    joined = (f"CAST(group_concat(ifnull({name}, x'fe'), x'ff') AS BLOB)" for name in others)
+    with db.reading():
+        sql = f"SELECT {', '.join(['count(*)', *joined])} FROM {source}"
+        count, *blobs = db.execute(sql, parameters).fetchone()
+        cells = dict(zip(others, blobs, strict=True))
+        if floats:
+            rows = db.execute(f"SELECT {', '.join(floats)} FROM {source}", parameters).fetchall()
+            cells |= {name: [row[at] for row in rows] for at, name in enumerate(floats)}
     arrays = []
-    for (column, kind), blob in zip(columns.items(), blobs, strict=True):
-        values = pc.split_pattern(pa.array([blob or b""], pa.large_binary()), "\n").flatten()
+    for name, kind in columns.items():
         try:
-            if len(values) != count:
-                raise ValueError("a value holds a line break")
-            arrays.append(values.cast(pa.large_string()).cast(kind))
-        except ValueError as error:
-            raise StoreError(f"cannot read {column} in {db.path}: {error}; mend that row") from None
+            values = pa.array(cells[name]) if name in floats else _split(cells[name])[:count]
+            arrays.append(values.cast(kind))
+        except (ValueError, TypeError) as error:
+            raise StoreError(f"cannot read {name} in {db.path}: {error}; mend that row") from None
     return arrays
 
 
+def _split(blob: bytes | None) -> pa.Array:
+    values = pc.split_pattern(pa.array([blob or b""], pa.large_binary()), b"\xff").flatten()
+    if b"\xfe" in (blob or b""):
+        values = pc.if_else(pc.equal(values, b"\xfe"), None, values)
+    return values.cast(pa.large_string())
+
+
 def scan_columns(
-    db: Database, table: str, columns: dict[str, pa.DataType], where: str = "1"
+    db: Database, table: str, key: str, columns: Mapping[str, pa.DataType], join: str = ""
 ) -> Iterator[list[pa.Array]]:
-    """`read_columns` over a table with an integer `id`, a bounded batch at a time."""
-    after = -(2**63)
-    while (first := db.value(f"SELECT min(id) FROM {table} WHERE id > ?", (after,))) is not None:
-        after = first + ROWS_PER_READ - 1
-        source = f"{table} WHERE id BETWEEN ? AND ? AND {where}"
-        yield read_columns(db, source, columns, (first, after))
+    """`read_columns` over a table, in at least one batch of bounded size. Hold a snapshot.
+
+    Args:
+        key: The columns of a unique index, separated by commas. Rows come in its order.
+        join: SQL to follow the table's name, such as "CROSS JOIN photos USING (photo_id)".
+    """
+    marks = ", ".join("?" for _ in key.split(","))
+    after, rows = [float("-inf") for _ in key.split(",")], ROWS_PER_READ
+    later = f"WHERE ({key}) > ({marks})"
+    while after:
+        sql = f"SELECT {key} FROM {table} {later} ORDER BY {key} LIMIT 1 OFFSET {rows - 1}"
+        last = list(db.execute(sql, after).fetchone() or ())
+        source = f"{table} {join} {later}" + (f" AND ({key}) <= ({marks})" if last else "")
+        limit = db.connection.setlimit(
+            sqlite3.SQLITE_LIMIT_LENGTH, BYTES_PER_READ if rows > 1 else -1
+        )
+        try:
+            batch = read_columns(db, source, columns, after + last)
+        except sqlite3.DataError:  # these rows are too long to read at once
+            if rows == 1:
+                raise
+            rows //= 10
+            continue
+        finally:
+            db.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
+        yield batch
+        after = last

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from tagfield.core.arrays import Array
 from tagfield.core.errors import StoreError
+from tagfield.core.fields import UNDATED
 from tagfield.db.bulk import insert_columns, read_columns, scan_columns
 from tagfield.db.database import Database
 
 TEXT = pa.large_string()
-UNDATED = -(2**62)  # earlier than any date
 
 
 class PhotoColumns(NamedTuple):
@@ -35,7 +35,7 @@ def scan_photos(db: Database) -> Iterator[PhotoColumns]:
         "iif(source = 'pool', '1', '0')": pa.bool_(),
         "tags": TEXT,
     }
-    return (PhotoColumns(*batch) for batch in scan_columns(db, "photos", columns))
+    return (PhotoColumns(*batch) for batch in scan_columns(db, "photos", "id", columns))
 
 
 def read_users(db: Database) -> list[pa.Array]:

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from tagfield.core.arrays import Array, Ragged, Vocabulary
 from tagfield.core.compiled import in_threads
+from tagfield.core.fields import UNDATED
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db import corpus as stored
-from tagfield.db.corpus import UNDATED, PhotoColumns, places_in
+from tagfield.db.corpus import PhotoColumns, places_in
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 from tagfield.etl.index.corpus import Corpus
