@@ -12,6 +12,7 @@ from tagfield.core.errors import StoreError
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db import world as tables
 from tagfield.db.database import Database
+from tagfield.db.photos import write_photos
 from tagfield.db.tallies import row_counts
 from tagfield.simulator.world_draws import pack, unpack
 from tagfield.simulator.world_people import (
@@ -30,7 +31,7 @@ __all__ = ["FIRST_USER", "WorldSettings", "contact_edges", "write_world"]
 
 FIRST_USER = "10000000@N00"  # everyone is within three hops of this user
 PHOTOS_PER_CHUNK = 250_000
-LARGEST_POOL = 500
+MAX_POOL_SIZE = 500
 TASK = "Making a world"
 
 
@@ -60,11 +61,11 @@ def write_world(db: Database, settings: WorldSettings, reporter: Reporter = SILE
     chunk = np.cumsum(people.photos) // PHOTOS_PER_CHUNK
     entries, done = [], 0
     for users in np.split(np.arange(settings.users), np.flatnonzero(np.diff(chunk)) + 1):
-        photos = make_photos(people, users, rng)
+        photos = make_photos(settings, people, users, rng)
         ids = _photo_ids(done + rng.permutation(len(photos.owner)))
         with db.writing():
-            owners = user_ids.take(photos.owner)
-            tables.add_photos(db, _text(ids), owners, photos.uploaded, photos.tags, photos.title)
+            keys = {"photo_id": _text(ids), "user_id": user_ids.take(photos.owner)}
+            write_photos(db, keys | photos.fields, "add")
         offered = offers[slice(*np.searchsorted(groups.members[offers], [users[0], users[-1] + 1]))]
         entries.append(_pool_entries(photos, ids, groups, offered, rng))
         done += len(ids)
@@ -117,9 +118,11 @@ def _write_groups(db: Database, groups: Groups, user_ids: Any, group_ids: Any) -
 
 def _offers(people: People, groups: Groups, pool_sizes: Array, rng: Generator) -> Array:
     """The number of a membership, once for each photo that the member adds to that pool."""
-    zeal = np.sqrt(people.photos[groups.members])
-    totals = np.bincount(groups.joined, zeal, len(pool_sizes)).clip(1)
-    return np.repeat(np.arange(len(zeal)), rng.poisson(zeal * (pool_sizes / totals)[groups.joined]))
+    activity = np.sqrt(people.photos[groups.members])
+    totals = np.bincount(groups.joined, activity, len(pool_sizes)).clip(1)
+    return np.repeat(
+        np.arange(len(activity)), rng.poisson(activity * (pool_sizes / totals)[groups.joined])
+    )
 
 
 def _pool_entries(
@@ -141,5 +144,5 @@ def _write_pools(db: Database, group_ids: Any, group: Array, photo_id: Array, ad
     """Each pool keeps its newest photos, as a crawl would."""
     newest_first = np.lexsort((-added, group))
     in_order = group[newest_first]
-    kept = newest_first[np.arange(len(group)) - np.searchsorted(in_order, in_order) < LARGEST_POOL]
+    kept = newest_first[np.arange(len(group)) - np.searchsorted(in_order, in_order) < MAX_POOL_SIZE]
     tables.add_pools(db, group_ids.take(group[kept]), _text(photo_id[kept]), added[kept])

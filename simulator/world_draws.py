@@ -35,7 +35,7 @@ def unpack(keys: Array) -> tuple[Array, Array]:
     return keys >> 32, keys & 0xFFFFFFFF
 
 
-class Attraction:
+class WeightedSampler:
     """Draws items by weight, mostly from those that share the chooser's topic."""
 
     def __init__(self, weights: Array, topics: Array, rng: Generator) -> None:
@@ -44,11 +44,11 @@ class Attraction:
         self._topics = topics[self._items]
         self._edges = np.concatenate([[0.0], np.cumsum(weights[self._items])])
 
-    def draw(self, topics: Array, loyalty: float = 0.7) -> Array:
+    def draw(self, topics: Array, homophily: float = 0.7) -> Array:
         low = self._edges[np.searchsorted(self._topics, topics, "left")]
         high = self._edges[np.searchsorted(self._topics, topics, "right")]
-        loyal = (self._rng.random(len(topics)) < loyalty) & (high > low)
-        low, high = np.where(loyal, low, 0), np.where(loyal, high, self._edges[-1])
+        on_topic = (self._rng.random(len(topics)) < homophily) & (high > low)
+        low, high = np.where(on_topic, low, 0), np.where(on_topic, high, self._edges[-1])
         places = np.searchsorted(self._edges, self._rng.uniform(low, high), "right")
         return self._items[places - 1]
 

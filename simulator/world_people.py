@@ -1,6 +1,6 @@
 """Who lives in the world, whom they follow and which groups they join.
 
-Users are numbered from 0: first the keen, then the other listed users, then the rim.
+Users are numbered from 0: first the keen, then the other listed users, then those of the last hop.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from tagfield.core.arrays import Array
-from tagfield.simulator.world_draws import Attraction, distinct, pack, unpack, zipf_ranks
+from tagfield.simulator.world_draws import WeightedSampler, distinct, pack, unpack, zipf_ranks
 from tagfield.simulator.world_settings import WorldSettings
 from tagfield.simulator.world_words import TOPICS
 
@@ -41,7 +41,7 @@ class People:
 
 
 def make_graph(settings: WorldSettings) -> Graph:
-    """A snowball: listed users lie within two hops of user 0, and the rim within three."""
+    """A snowball: listed users lie within two hops of user 0, and the others within three."""
     rng = np.random.default_rng([settings.random_seed, 0])
     topic = zipf_ranks(rng.random(settings.users), TOPICS, flatness=12)
     degree = _degrees(settings)
@@ -50,11 +50,13 @@ def make_graph(settings: WorldSettings) -> Graph:
     parent = _parents(room, topic, rng)
     edges = pack(parent[1:], np.arange(1, settings.users))
     edges = np.concatenate([edges, _mutual_edges(room, topic, MUTUAL_SHARE * degree.sum(), rng)])
-    fame = rng.lognormal(0, 1.7, settings.users).clip(max=settings.users / 50)
+    popularity = rng.lognormal(0, 1.7, settings.users).clip(max=settings.users / 50)
     # A loop holds each user's own place while the others are drawn.
     loops = pack(np.arange(len(degree)), np.arange(len(degree)))
     edges = distinct(np.concatenate([edges, loops]))
-    followers, followed = unpack(Attraction(fame, topic, rng).top_up(edges, degree + 1, topic))
+    followers, followed = unpack(
+        WeightedSampler(popularity, topic, rng).top_up(edges, degree + 1, topic)
+    )
     return Graph(topic, parent, followers[followers != followed], followed[followers != followed])
 
 
@@ -77,15 +79,15 @@ def _parents(room: Array, topic: Array, rng: Generator) -> Array:
     first_hop = min(listed, 1 + room[0] // 2)
     parent = np.zeros(len(topic), np.int64)
     for start, end in ((first_hop, listed), (listed, len(topic))):
-        parent[start:end] = Attraction(room[:start], topic[:start], rng).draw(topic[start:end])
+        parent[start:end] = WeightedSampler(room[:start], topic[:start], rng).draw(topic[start:end])
     return parent
 
 
 def _mutual_edges(room: Array, topic: Array, wanted: float, rng: Generator) -> Array:
-    friends = Attraction(room, topic[: len(room)], rng)
+    friends = WeightedSampler(room, topic[: len(room)], rng)
     edges = np.zeros(0, np.int64)
     for _ in range(8):
-        one = friends.draw(np.zeros(max(0, int(wanted - len(edges)) // 2), np.int64), loyalty=0)
+        one = friends.draw(np.zeros(max(0, int(wanted - len(edges)) // 2), np.int64), homophily=0)
         other = friends.draw(topic[one])
         edges = distinct(np.concatenate([edges, pack(one, other), pack(other, one)]))
     return edges
@@ -102,16 +104,16 @@ def make_people(settings: WorldSettings) -> People:
     least = np.select([steady, keen], [STEADY_PHOTOS, KEEN_PHOTOS])
     least[0] = max(least[0], min(settings.most_photos, settings.photos // 25))
     least = least * settings.photos // max(settings.photos, least.sum())
-    appetite = rng.lognormal(0, 1.4, settings.users).clip(max=300)
-    appetite *= np.where(users < settings.listed, 3, 1) * (rng.random(settings.users) > 0.08)
-    photos = _share_out(settings, least, appetite * ~gone, rng)
+    activity = rng.lognormal(0, 1.4, settings.users).clip(max=300)
+    activity *= np.where(users < settings.listed, 3, 1) * (rng.random(settings.users) > 0.08)
+    photos = _share_out(settings, least, activity * ~gone, rng)
     return People(graph, gone, keen, steady, photos, round(8 * settings.photos**0.5))
 
 
-def _share_out(settings: WorldSettings, photos: Array, appetite: Array, rng: Generator) -> Array:
+def _share_out(settings: WorldSettings, photos: Array, activity: Array, rng: Generator) -> Array:
     """Hand out the remaining photos. The cap on one user gives way if the total needs it to."""
     while (spare := settings.photos - photos.sum()) > 0:
-        weights = appetite * (photos < settings.most_photos)
+        weights = activity * (photos < settings.most_photos)
         if not weights.any():
             photos[0] += spare
             break
@@ -135,6 +137,6 @@ def make_groups(settings: WorldSettings, people: People) -> Groups:
     most = min(settings.most_groups, settings.groups // 2)
     wanted = (median * rng.lognormal(0, 1.65, settings.users)).clip(max=most).astype(np.int64)
     wanted[0] = most
-    appeal = Attraction(rng.lognormal(0, 1.2, settings.groups), topic, rng)
+    appeal = WeightedSampler(rng.lognormal(0, 1.2, settings.groups), topic, rng)
     pairs = appeal.top_up(np.zeros(0, np.int64), wanted * ~people.gone, people.graph.topic)
     return Groups(topic, *unpack(pairs))

@@ -1,7 +1,8 @@
 """What a range of users upload.
 
-A user's photos fall into sessions, each on one subject. A session has core tags; each tag set in
-it keeps most of the core and adds tags of its own; and a run of photos shares one set.
+A user's photos fall into sessions, each on one subject at one spot. A session has core tags;
+each tag set in it keeps most of the core and adds tags of its own; and a run of photos shares one
+set.
 """
 
 from dataclasses import dataclass
@@ -15,17 +16,31 @@ from numpy.random import Generator
 from tagfield.core.arrays import Array, Ragged
 from tagfield.simulator.world_draws import pack, stable_uniform, unpack, zipf_ranks
 from tagfield.simulator.world_people import People
-from tagfield.simulator.world_words import COLUMNS, GENERAL, REAL_RANKS, TOPICS, YEARS, spell
+from tagfield.simulator.world_places import coordinates, draw_spots, place_words
+from tagfield.simulator.world_settings import WorldSettings
+from tagfield.simulator.world_words import (
+    COLUMNS,
+    FIRST_PLACE,
+    FIRST_SEASON,
+    GENERAL,
+    REAL_RANKS,
+    TOPICS,
+    YEARS,
+    spell,
+)
 
 DAY, YEAR = 86_400, 31_557_600
 START, END = 1_072_915_200, 1_325_375_999  # 2004 to 2011
 SUBJECTS_PER_TOPIC = 400
 FIRST_RARE_WORD = 2**20
 # Where a tag comes from: the session's subject, its topic, the owner's vocabulary, that of a
-# contact, words that everyone uses, the year, or nowhere (names, typing slips).
-SUBJECT, TOPIC, OWN, CONTACT, COMMON, DATE, RARE = range(7)
-CORE_SOURCES = (0.29, 0.136, 0.34, 0.07, 0.06, 0.025, 0.079)
-EXTRA_SOURCES = (0.32, 0.376, 0.15, 0.04, 0.04, 0.0, 0.074)
+# contact, words that everyone uses, the year or season, the place, or nowhere (names, slips).
+SUBJECT, TOPIC, OWN, CONTACT, COMMON, DATE, PLACE, RARE = range(8)
+CORE_SOURCES = (0.24, 0.106, 0.31, 0.07, 0.05, 0.035, 0.11, 0.079)
+EXTRA_SOURCES = (0.31, 0.356, 0.15, 0.04, 0.04, 0.0, 0.03, 0.074)
+# The share of a year's uploads in each month, and of photos under each of Flickr's licences.
+MONTHS = np.array([6.4, 5.3, 7.6, 8.6, 9.1, 9.3, 11, 10, 8.9, 9.2, 7.5, 7.1]) / 100
+LICENCES = (0.72, 0.06, 0.04, 0.07, 0.06, 0.03, 0.02)
 
 
 @dataclass(frozen=True)
@@ -35,20 +50,21 @@ class Photos:
     owner: Array
     uploaded: Array
     topic: Array
-    tags: Any  # Arrow text, as the store keeps it
-    title: Any
+    fields: dict[str, Any]  # Arrow columns, as the store keeps them
 
 
 @dataclass(frozen=True)
 class Sessions:
     owner: Array
     time: Array
+    taken: Array
+    spot: Array
     topic: Array
     subject: Array
     tag_count: Array  # the mean for its photos; 0 if they are left untagged
 
 
-def make_photos(people: People, users: Array, rng: Generator) -> Photos:
+def make_photos(settings: WorldSettings, people: People, users: Array, rng: Generator) -> Photos:
     counts = people.photos[users]
     owner = np.repeat(np.arange(len(users)), counts)
     place = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
@@ -59,7 +75,7 @@ def make_photos(people: People, users: Array, rng: Generator) -> Photos:
 
     progress = (place + rng.random(len(owner))) / counts[owner]
     sessions = _sessions(people, users, owner[opens_session], progress[opens_session], rng)
-    lists = _tag_sets(people, sessions, session[opens_set], rng)
+    lists = _tag_sets(people, sessions, session[opens_set], settings.real_words, rng)
     # Now and then an owner goes back to a set from any time before.
     first_set = tag_set[np.arange(len(owner)) - place][opens_set]
     sets = np.arange(len(first_set))
@@ -68,13 +84,24 @@ def make_photos(people: People, users: Array, rng: Generator) -> Photos:
     ]
 
     in_session = np.arange(len(owner)) - np.flatnonzero(opens_session)[session]
-    return Photos(
-        owner=users[owner],
-        uploaded=(sessions.time[session] + 7 * in_session).clip(max=END),
-        topic=sessions.topic[session],
-        tags=pc.binary_join(lists, "\t").take(tag_set),
-        title=_titles(lists, tag_set, rng),
-    )
+    uploaded = (sessions.time[session] + 7 * in_session).clip(max=END)
+    fields = {
+        "uploaded": pa.array(uploaded),
+        "tags": pc.binary_join(lists, "\t").take(tag_set),
+        "title": _titles(lists, tag_set, rng),
+    }
+    if settings.located:
+        unplaced = (rng.random(len(sessions.owner)) > settings.located)[session]
+        fields |= coordinates(sessions.spot, session, unplaced, rng)
+        taken = np.minimum(sessions.taken[session] + 150 * in_session, uploaded)
+        fields |= {
+            "taken": pa.array(taken, mask=(rng.random(len(sessions.owner)) < 0.15)[session]),
+            "license": pa.array(rng.choice(len(LICENCES), len(users), p=LICENCES)[owner]),
+            "views": pa.array(rng.lognormal(4, 1.5, len(owner)).astype(np.int64)),
+            "description": _descriptions(lists, tag_set, rng),
+            "media": pa.array(["photo", "video"]).take((rng.random(len(owner)) < 0.01) * 1),
+        }
+    return Photos(users[owner], uploaded, sessions.topic[session], fields)
 
 
 def _sessions(
@@ -85,6 +112,9 @@ def _sessions(
     joined = np.where(steady, 0.3, rng.random(len(users)) * 0.95)
     left = np.where(steady, 1, (joined + rng.exponential(0.35, len(users))).clip(max=1))
     time = START + (END - START) * (joined[owner] + progress * (left - joined)[owner])
+    year, part = np.divmod((time - START) / YEAR, 1)
+    time = START + YEAR * (year + np.interp(part, [0, *MONTHS.cumsum()], np.linspace(0, 1, 13)))
+    taken = time - DAY * rng.lognormal(1, 1.5, count).clip(max=300)
 
     # Beside the main interest there is a second, which changes over the years.
     passing = stable_uniform(pack(users[owner], (time // (2 * YEAR)).astype(np.int64))) * TOPICS
@@ -94,14 +124,17 @@ def _sessions(
     fashion = (time // (120 * DAY)).astype(np.int64)
     subject = fashion - zipf_ranks(rng.random(count), SUBJECTS_PER_TOPIC, 3) + SUBJECTS_PER_TOPIC
 
-    wordiness = np.where(keen, 14, rng.lognormal(1.8, 0.6, len(users)))
-    neglect = np.where(keen, 0.03, rng.beta(0.5, 1.7, len(users)))
-    tag_count = wordiness[owner] * rng.lognormal(0, 0.3, count)
-    tag_count *= rng.random(count) > neglect[owner]
-    return Sessions(users[owner], time.astype(np.int64), topic, subject, tag_count)
+    mean_tags = np.where(keen, 14, rng.lognormal(1.8, 0.6, len(users)))
+    untagged_share = np.where(keen, 0.03, rng.beta(0.5, 1.7, len(users)))
+    tag_count = mean_tags[owner] * rng.lognormal(0, 0.3, count)
+    tag_count *= rng.random(count) > untagged_share[owner]
+    times = time.astype(np.int64), taken.astype(np.int64)
+    return Sessions(users[owner], *times, draw_spots(users[owner], rng), topic, subject, tag_count)
 
 
-def _tag_sets(people: People, sessions: Sessions, session: Array, rng: Generator) -> Any:
+def _tag_sets(
+    people: People, sessions: Sessions, session: Array, real_words: bool, rng: Generator
+) -> Any:
     """An Arrow list of tags for each set, given the session of each."""
     core_share = rng.beta(2.2, 1.5, len(sessions.owner))
     core_sizes = rng.poisson(sessions.tag_count * core_share) + (sessions.tag_count > 0)
@@ -122,7 +155,7 @@ def _tag_sets(people: People, sessions: Sessions, session: Array, rng: Generator
     _, firsts = np.unique(pairs, return_index=True)
     tag_set, words = unpack(pairs[np.sort(firsts)])
     encoded = pa.array(words[np.argsort(tag_set, kind="stable")]).dictionary_encode()
-    texts = spell(encoded.dictionary.to_numpy()).take(encoded.indices)
+    texts = spell(encoded.dictionary.to_numpy(), real_words).take(encoded.indices)
     offsets = Ragged.of_lengths(np.bincount(tag_set, minlength=len(session)), words).offsets
     return pa.ListArray.from_arrays(offsets.astype(np.int32), texts)
 
@@ -158,7 +191,11 @@ def _words_from(
     if source == COMMON:
         return np.asarray(zipf_ranks(uniform, REAL_RANKS, 4) * COLUMNS + GENERAL)
     if source == DATE:
-        return np.asarray((sessions.time[session] - START) // YEAR * COLUMNS + YEARS)
+        year = (sessions.time[session] - START) // YEAR * COLUMNS + YEARS
+        season = (sessions.taken[session] - START + YEAR // 12) % YEAR * 4 // YEAR
+        return np.where(uniform < 0.6, year, FIRST_SEASON + season)
+    if source == PLACE:
+        return FIRST_PLACE + place_words(sessions.spot[session], uniform)
     return _rare_words(uniform)
 
 
@@ -179,12 +216,23 @@ def _rare_words(uniform: Array) -> Array:
     return np.asarray((1 + 500 * uniform) * FIRST_RARE_WORD, np.int64)
 
 
+def _one_tag(lists: Any, tag_set: Array, wanted: Array, rng: Generator) -> Any:
+    """A random tag of each wanted photo that has any, and null for the others."""
+    offsets = lists.offsets.to_numpy()
+    sizes = np.diff(offsets)[tag_set]
+    place = offsets[tag_set] + (rng.random(len(tag_set)) * sizes).astype(np.int64)
+    return lists.values.take(pa.array(place, mask=(sizes == 0) | ~wanted))
+
+
+def _descriptions(lists: Any, tag_set: Array, rng: Generator) -> Any:
+    word = _one_tag(lists, tag_set, rng.random(len(tag_set)) < 0.15, rng)
+    return pc.binary_join_element_wise("Another try at ", word, ', my "favourite" & more.', "")
+
+
 def _titles(lists: Any, tag_set: Array, rng: Generator) -> Any:
     """A camera's file name, nothing, or a phrase with one of the photo's tags."""
-    offsets, count = lists.offsets.to_numpy(), len(tag_set)
-    sizes, style = np.diff(offsets)[tag_set], rng.random(count)
-    place = offsets[tag_set] + (rng.random(count) * sizes).astype(np.int64)
-    word = lists.values.take(pa.array(place, mask=(sizes == 0) | (style > 0.3)))
+    style, count = rng.random(len(tag_set)), len(tag_set)
+    word = _one_tag(lists, tag_set, style <= 0.3, rng)
     endings = pa.array(["", " again", " at last", " in the morning", ", day two", " & more"])
     ending = endings.take(rng.integers(len(endings), size=count))
     phrase = pc.binary_join_element_wise(pc.utf8_capitalize(word), ending, "")

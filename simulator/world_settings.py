@@ -21,6 +21,13 @@ class WorldSettings(Settings):
     most_contacts: int = Field(16_000, ge=1, description="The most contacts of one user.")
     most_photos: int = Field(100_000, ge=1, description="The most photos of one user.")
     most_groups: int = Field(2_500, ge=0, description="The most groups of one user.")
+    located: float = Field(
+        0.7,
+        ge=0,
+        le=1,
+        description="The share of sessions with a place. At 0, photos have no further fields.",
+    )
+    real_words: bool = Field(False, description="Make every tag of real words, so of few kinds.")
     random_seed: int = Field(0, ge=0, description="The same seed gives the same world.")
 
     @property
@@ -50,13 +57,15 @@ class WorldSettings(Settings):
 
     @classmethod
     def demo(cls, random_seed: int = 0) -> Self:
-        """About 1,000 calls crawl all of it from the first user."""
+        """About 1,000 calls crawl all of it, three hops from the first user."""
         return cls.of(
             users=300,
-            contacts=3_000,
+            listed_users=160,
+            real_words=True,
+            contacts=2_000,
             photos=15_000,
             groups=60,
-            most_contacts=60,
+            most_contacts=30,
             most_photos=600,
             most_groups=20,
             random_seed=random_seed,

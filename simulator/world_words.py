@@ -1,7 +1,8 @@
 """The world's tags, as numbers and as text.
 
 Word `rank * COLUMNS + topic` is a topic's word of that rank. The best ranks are real words, and
-the rest are made of syllables. The last two columns hold general words and years.
+the rest are made of syllables. The last two columns hold general words and years. The words of
+places and seasons are numbered apart, after all others.
 """
 
 from itertools import product
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.core.arrays import Array
+from tagfield.simulator.world_places import PLACE_WORDS
 
 _TOPICS = """
 sunset,sky,clouds,sun,sunrise,evening,silhouette,orange,dusk,horizon,golden,reflection
@@ -46,7 +48,42 @@ TOPICS, GENERAL, YEARS = COLUMNS - 2, COLUMNS - 2, COLUMNS - 1
 
 _REAL_WORDS = pa.array([word for rank in zip(*_columns, strict=True) for word in rank])
 _SYLLABLES = ["".join(letters) for letters in product("bdfgjklmnprstvz", "aiou")]
+_ADJECTIVES = pa.array(
+    [
+        "old",
+        "new",
+        "little",
+        "big",
+        "quiet",
+        "wild",
+        "early",
+        "late",
+        "bright",
+        "dark",
+        "misty",
+        "sunny",
+        "rainy",
+        "windy",
+        "hidden",
+        "lonely",
+        "northern",
+        "southern",
+        "eastern",
+        "western",
+        "silver",
+        "purple",
+        "yellow",
+        "giant",
+        "tiny",
+        "distant",
+        "first",
+        "last",
+    ]
+)
 ONE_MACHINE_TAG_IN = 151
+FIRST_SEASON = 2**30
+FIRST_PLACE = FIRST_SEASON + 4
+_LAST_WORDS = pa.concat_arrays([pa.array(["winter", "spring", "summer", "autumn"]), PLACE_WORDS])
 
 
 def made_up_words(numbers: Array) -> Any:
@@ -60,10 +97,19 @@ def made_up_words(numbers: Array) -> Any:
     return pc.binary_join_element_wise(*parts, "")
 
 
-def spell(words: Array) -> Any:
+def _phrases(words: Array) -> Any:
+    """An adjective and a real word of the same topic. Distant ranks share a phrase."""
+    adjective, rank = np.divmod(words // COLUMNS, REAL_RANKS)
+    nouns = _REAL_WORDS.take(rank * COLUMNS + words % COLUMNS % TOPICS)
+    return pc.binary_join_element_wise(_ADJECTIVES.take(adjective % len(_ADJECTIVES)), nouns, " ")
+
+
+def spell(words: Array, real_words: bool = False) -> Any:
     """Each word's text as an owner would type it, in an Arrow array."""
-    is_real = words < len(_REAL_WORDS)
     is_machine = (words % ONE_MACHINE_TAG_IN == 0) & (words > 100 * len(_REAL_WORDS))
     machine = pc.binary_join_element_wise("upcoming:event=", pa.array(words).cast("string"), "")
-    made_up = pc.if_else(is_machine, machine, made_up_words(words))
-    return pc.if_else(is_real, _REAL_WORDS.take(np.where(is_real, words, 0)), made_up)
+    return pc.coalesce(
+        _REAL_WORDS.take(pa.array(words, mask=words >= len(_REAL_WORDS))),
+        _LAST_WORDS.take(pa.array(words - FIRST_SEASON, mask=words < FIRST_SEASON)),
+        _phrases(words) if real_words else pc.if_else(is_machine, machine, made_up_words(words)),
+    )

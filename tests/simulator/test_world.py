@@ -118,6 +118,19 @@ def test_tags_follow_owners_contacts_and_time(world, photos):
     assert likeness(by_time[1:], by_time[:-1]) > 1.1 * chance
 
 
+def test_places_sessions_and_seasons_resemble_those_of_real_parks(photos):
+    assert photos.latitude.notna().mean() == pytest.approx(SMALL.located, abs=0.05)
+    assert not (photos.taken > photos.uploaded).any()
+    placed = photos.dropna(subset="latitude")
+    in_session = placed.uploaded.diff().between(0, 3600) & placed.user_id.duplicated()
+    assert 0.75 < in_session.mean() < 0.9
+    assert 0.55 < (placed.latitude.diff()[in_session] == 0).mean() < 0.7
+    says_acadia, in_maine = placed.tags.str.contains("Acadia"), placed.longitude > -69
+    assert says_acadia[in_maine].mean() > 5 * says_acadia[~in_maine].mean()
+    months = pd.to_datetime(photos.uploaded, unit="s").dt.month.value_counts()
+    assert months[[7, 8]].sum() > 1.4 * months[[1, 2]].sum()
+
+
 def test_ids_look_like_flickrs_and_do_not_give_the_order(world, photos):
     ids = world.execute("SELECT user_id FROM users UNION ALL SELECT group_id FROM groups")
     assert all(re.fullmatch(r"\d+@N0\d", id_) for (id_,) in ids)
@@ -181,10 +194,7 @@ def test_active_users_join_as_many_groups_as_raes():
 
 def test_the_demo_takes_about_a_thousand_calls(db):
     write_world(db, WorldSettings.demo())
-    assert db.value("SELECT max(hop) FROM users") < 3
-    assert not db.value(
-        "SELECT count(*) FROM users WHERE contacts_state != 'complete' AND NOT gone"
-    )
+    assert db.value("SELECT max(hop) FROM users") == 3
     assert 900 < 3 * row_counts(db)["users"] + db.value("SELECT count(*) FROM groups") < 1_100
 
 
