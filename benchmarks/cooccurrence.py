@@ -130,11 +130,12 @@ def duckdb_build(path):
     connection, db = connect_duckdb(), emptied(path)
     started = time.perf_counter()
     with db.reading():
-        batches = [pa.record_batch(list(b), b._fields) for b in tables.scan_photos(db)]
+        batches = list(tables.scan_photos(db))
     connection.register("photos", pa.Table.from_batches(batches))
     connection.execute(r"""
         CREATE TABLE words AS
-        SELECT keys AS photo, owners, pool_only, unnest(string_split(tags, chr(9))) AS word
+        SELECT id AS photo, user_id AS owners, pool_only,
+            unnest(string_split(tags, chr(9))) AS word
         FROM photos;
         CREATE TABLE cleaned AS
         SELECT word, regexp_replace(lower(nfc_normalize(word)), '[^\pL\pN\pM]', '', 'g') AS text

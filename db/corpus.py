@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,32 +9,35 @@ import pyarrow.compute as pc
 
 from tagfield.core.arrays import Array
 from tagfield.core.errors import StoreError
-from tagfield.core.fields import UNDATED
+from tagfield.core.fields import OPTIONAL_FIELDS, PHOTO_FIELDS, UNDATED
 from tagfield.db.bulk import insert_columns, read_columns, scan_columns
 from tagfield.db.database import Database
+from tagfield.db.photos import used_fields
 
 TEXT = pa.large_string()
+# Whole numbers are read faster than floats, and these are finer than the index's float32.
+UNITS_PER_DEGREE = 10**9
 
 
-class PhotoColumns(NamedTuple):
-    keys: pa.Array  # photos.id
-    ids: pa.Array
-    owners: pa.Array
-    uploaded: pa.Array
-    pool_only: pa.Array
-    tags: pa.Array
+def scan_photos(db: Database) -> Iterator[pa.RecordBatch]:
+    """What the index holds of each photo, less the optional fields that no photo has.
 
-
-def scan_photos(db: Database) -> Iterator[PhotoColumns]:
+    Degrees are in `UNITS_PER_DEGREE`. Hold a snapshot.
+    """
     columns = {
-        "id": pa.int64(),
-        "photo_id": TEXT,
-        "user_id": TEXT,
-        f"ifnull(uploaded, {UNDATED})": pa.int64(),
-        "iif(source = 'pool', '1', '0')": pa.bool_(),
-        "tags": TEXT,
+        "id": ("id", pa.int64()),
+        "photo_id": ("photo_id", TEXT),
+        "user_id": ("user_id", TEXT),
+        "uploaded": ("uploaded", pa.int64()),
+        "pool_only": ("iif(source = 'pool', '1', '0')", pa.bool_()),
+        "tags": ("tags", TEXT),
     }
-    return (PhotoColumns(*batch) for batch in scan_columns(db, "photos", "id", columns))
+    for name in used_fields(db, (field.name for field in OPTIONAL_FIELDS if field.in_index)):
+        kind = PHOTO_FIELDS[name].type
+        value = f"CAST({name} * {UNITS_PER_DEGREE} AS INTEGER)" if kind is float else name
+        columns[name] = value, TEXT if kind is str else pa.int64()
+    for batch in scan_columns(db, "photos", "id", dict(columns.values())):
+        yield pa.record_batch(batch, list(columns))
 
 
 def read_users(db: Database) -> list[pa.Array]:

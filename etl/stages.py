@@ -1,7 +1,6 @@
 """What the tag and co-occurrence stages publish."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ from tagfield.core.compiled import even_spans, in_threads
 from tagfield.core.reporter import Reporter
 from tagfield.db.corpus import write_cooccurrence, write_photo_tags, write_tags
 from tagfield.db.database import Database
+from tagfield.db.fresh import drop_edits_up_to
 from tagfield.db.stages import StageOutput
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
@@ -20,7 +20,6 @@ from tagfield.etl.index.counting import CsrCounts
 from tagfield.etl.index.tag_lists import joined
 
 ITEMS_PER_BATCH = 500_000
-Batch = TypeVar("Batch")
 
 
 def tags_output(everything: Corpus, settings: TagSettings, reporter: Reporter) -> StageOutput:
@@ -61,6 +60,7 @@ def cooccurrence_output(index: Index, reporter: Reporter) -> StageOutput:
 
     def write_tables(db: Database) -> None:
         write_top_lists(db, index.top, tags.to_arrow(), tags.by_text, reporter)
+        drop_edits_up_to(db, index.corpus.watermark)
 
     counted = int(np.count_nonzero(index.corpus.tag_photos))  # not those met only in pools
     return StageOutput(index, {"tags": counted, "pairs": len(index.top.tags)}, write_tables)

@@ -2,12 +2,27 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged, Vocabulary
+from tagfield.etl.index.spellings import Spellings
 from tagfield.etl.index.tag_sets import renumbered, tag_usage
+
+
+@dataclass(frozen=True)
+class IndexedFields:
+    """The photo fields marked `in_index`. Each is (photos,), or empty if the store lacks it."""
+
+    item_id: Array  # int32, a number in `Corpus.items`, or -1
+    taken: Array  # int64, or UNDATED
+    latitude: Array  # float32, or NaN
+    longitude: Array
+
+    def take(self, photos: Array) -> Self:
+        return replace(self, **{name: a[photos] for name, a in vars(self).items() if len(a)})
 
 
 @dataclass(frozen=True)
@@ -22,11 +37,14 @@ class Corpus:
     tags: Vocabulary
     tag_photos: Array  # o(t)
     tag_users: Array
+    spellings: Spellings
     photo_tags: Ragged  # ascending
     photo_keys: Array  # photos.id
     owners: Array
     times: Array  # Unix seconds, or ranks where no photo is dated
     dated: bool
+    fields: IndexedFields
+    items: Vocabulary
     users: Vocabulary
     user_keys: Array  # users.id
     user_photos: Array  # user u owns photos user_photos[u] to user_photos[u + 1] - 1
@@ -36,6 +54,7 @@ class Corpus:
     memberships: Ragged  # each user's groups
     pools: Ragged  # each group's photos
     pool_added: Array  # beside pools.values
+    watermark: Array  # the state of the store that was read, for `fresh_photos`
 
     @property
     def photo_count(self) -> int:
@@ -45,6 +64,22 @@ class Corpus:
     @cached_property
     def users_with_photos(self) -> Array:
         return np.flatnonzero(np.diff(self.user_photos))
+
+    def labels(self, users: Array, tags: Array) -> list[str]:
+        """How each user usually spells the tag beside them, or else how most photos do.
+
+        Args:
+            users: (n,) Numbers of users, or -1 for nobody in particular.
+            tags: (n,) Numbers of tags.
+        """
+        labels = self.tags.texts(tags.tolist())
+        if len(self.spellings.commonest):
+            usual = self.spellings.usual(users, tags)
+            spelled = np.flatnonzero(usual >= 0)
+            texts = self.spellings.texts.texts(usual[spelled].tolist())
+            for place, text in zip(spelled.tolist(), texts, strict=True):
+                labels[place] = text
+        return labels
 
     def filtered(self, settings: TagSettings) -> Corpus:
         """Without the tags and photos that fall below the settings' minimums."""
@@ -88,10 +123,12 @@ class Corpus:
             tags=Vocabulary.of(self.tags.to_arrow().take(order), numbers[by_text]),
             tag_photos=tag_photos[order],
             tag_users=tag_users[order],
+            spellings=self.spellings.of_tags(order),
             photo_tags=renumbered(source, kept, numbers),
             photo_keys=self.photo_keys[kept],
             owners=self.owners[kept],
             times=self.times[kept],
+            fields=self.fields.take(kept),
             user_photos=np.searchsorted(listed, self.user_photos),
             pools=Ragged.of_lengths(pool_sizes, new_place[self.pools.values[pooled]]),
             pool_added=self.pool_added[pooled],

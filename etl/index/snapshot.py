@@ -8,17 +8,25 @@ import pyarrow.compute as pc
 
 from tagfield.core.arrays import Array, Ragged, Vocabulary
 from tagfield.core.compiled import in_threads
-from tagfield.core.fields import UNDATED
+from tagfield.core.fields import OPTIONAL_FIELDS, UNDATED
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db import corpus as stored
-from tagfield.db.corpus import PhotoColumns, places_in
+from tagfield.db.corpus import places_in
 from tagfield.db.database import Database
+from tagfield.db.fresh import read_watermark
 from tagfield.db.tallies import row_counts
-from tagfield.etl.index.corpus import Corpus
-from tagfield.etl.index.tag_lists import TagLists, shared_vocabulary, split_tags
+from tagfield.etl.index.corpus import Corpus, IndexedFields
+from tagfield.etl.index.spellings import Spellings
+from tagfield.etl.index.tag_lists import (
+    TagLists,
+    clean_vocabulary,
+    merged_lists,
+    numbered,
+    split_tags,
+)
 from tagfield.etl.index.tag_sets import renumbered
 
-# Turns batches of tab-separated tags into TagLists, in order. An engine may clean them too.
+# Turns batches of tab-separated tags into TagLists, in order.
 Splitter = Callable[[Iterable[pa.Array]], Iterable[TagLists]]
 
 
@@ -34,27 +42,31 @@ def read_corpus(
 ) -> Corpus | None:
     """None when no photo has a tag that counts."""
     with db.reading():
-        photos, tag_lists = _read_photos(db, splitter, reporter)
-        if not tag_lists:
+        photos, (words, photo_words) = _read_photos(db, splitter, reporter)
+        if not len(photos):
             return None
+        watermark = read_watermark(db)
         user_ids, user_keys, listed = stored.read_users(db)
         group_ids = stored.read_groups(db).sort()
         followers, followed = stored.read_contacts(db)
         members, joined = stored.read_memberships(db)
-        pool_groups, pool_photos, pool_added = stored.read_pools(db)
+        pool_entries = stored.read_pools(db)
 
     by_id = pc.sort_indices(user_ids).to_numpy()
     user_ids = user_ids.take(by_id)
-    owners = places_in(photos["owners"], user_ids)
+    owners = places_in(photos["user_id"], user_ids)
     order, times, dated = _photo_order(photos, owners)
     listed_count = len(order) - pc.sum(photos["pool_only"]).as_py()
-    pools, added = _pools(photos["ids"], order, group_ids, pool_groups, pool_photos, pool_added)
-    keys, owners = photos["keys"].to_numpy()[order], owners[order]
+    pools, added = _pools(photos["photo_id"], order, group_ids, *pool_entries)
+    keys = photos["id"].to_numpy()[order]
+    fields, items = _indexed_fields(photos, order)
     del photos
 
-    tags, photo_tags = _numbered(tag_lists, stop_tags)
+    tags, word_tags = clean_vocabulary(words, stop_tags)
+    spellings = Spellings.count(words, word_tags, tags, photo_words, owners)
     pa.default_memory_pool().release_unused()
-    photo_tags = renumbered(photo_tags, order, np.arange(len(tags), dtype=np.int32))
+    photo_tags, owners = renumbered(photo_words, order, word_tags), owners[order]
+    del words, photo_words
 
     def by_user(users: pa.Array, targets: pa.Array, names: pa.Array) -> Ragged:
         return Ragged.of_pairs(places_in(users, user_ids), places_in(targets, names), len(user_ids))
@@ -64,11 +76,14 @@ def read_corpus(
         tags=Vocabulary.of(tags),
         tag_photos=uncounted,
         tag_users=uncounted,
+        spellings=spellings,
         photo_tags=photo_tags,
         photo_keys=keys,
         owners=owners,
         times=times,
         dated=dated,
+        fields=fields,
+        items=Vocabulary.of(items),
         users=Vocabulary.of(user_ids),
         user_keys=user_keys.to_numpy()[by_id],
         user_photos=np.searchsorted(owners[:listed_count], np.arange(len(user_ids) + 1)),
@@ -78,43 +93,46 @@ def read_corpus(
         memberships=by_user(members, joined, group_ids),
         pools=pools,
         pool_added=added,
+        watermark=np.array(watermark),
     ).part(np.ones(len(order), np.bool_))
     return corpus if corpus.photo_count else None
 
 
-def _read_photos(
-    db: Database, splitter: Splitter, reporter: Reporter
-) -> tuple[pa.Table, list[TagLists]]:
+def _read_photos(db: Database, splitter: Splitter, reporter: Reporter) -> tuple[pa.Table, TagLists]:
     """Every column but the tags, whose text is dropped batch by batch once it is numbered."""
     batches: list[pa.RecordBatch] = []
     total = row_counts(db)["photos"]
 
     def tag_columns() -> Iterator[pa.Array]:
         for batch in stored.scan_photos(db):
-            batches.append(pa.record_batch(list(batch[:-1]), PhotoColumns._fields[:-1]))
+            batches.append(batch.drop_columns("tags"))
             reporter.progress("reading photos", sum(map(len, batches)), total)
-            yield batch.tags
+            yield batch["tags"]
 
-    tag_lists = list(splitter(tag_columns()))
-    return pa.Table.from_batches(batches) if batches else None, tag_lists
+    tag_lists = merged_lists(list(splitter(tag_columns())))
+    return pa.Table.from_batches(batches), tag_lists
 
 
-def _numbered(tag_lists: list[TagLists], stop_tags: Collection[str]) -> tuple[pa.Array, Ragged]:
-    """Join the batches under one vocabulary, emptying `tag_lists` to keep the peak low."""
-    tags, places = shared_vocabulary([batch.words for batch in tag_lists], stop_tags)
-    lengths = np.concatenate([batch.photos.lengths for batch in tag_lists])
-    values = np.empty(lengths.sum(), np.int32)
-    end = len(values)
-    while tag_lists:
-        words = tag_lists.pop().photos.values
-        values[end - len(words) : end] = places.pop()[words]
-        end -= len(words)
-    return tags, Ragged.of_lengths(lengths, values)
+def _indexed_fields(photos: pa.Table, order: Array) -> tuple[IndexedFields, pa.Array]:
+    """The fields in the corpus's order, and the ids of the items."""
+    arrays, items = {}, pa.array([], pa.large_string())
+    for field in (field for field in OPTIONAL_FIELDS if field.in_index):
+        is_used = field.name in photos.column_names
+        values = photos[field.name].take(order).combine_chunks() if is_used else pa.nulls(0)
+        if field.kind == "id":
+            items, arrays[field.name] = numbered(values.cast(items.type))
+        elif field.kind == "degrees":
+            units = values.cast(pa.int64()).to_numpy(zero_copy_only=False)  # NaN for null
+            arrays[field.name] = (units / stored.UNITS_PER_DEGREE).astype(np.float32)
+        else:
+            arrays[field.name] = np.array(values.cast(pa.int64()).fill_null(UNDATED))
+    return IndexedFields(**arrays), items
 
 
 def _photo_order(photos: pa.Table, owners: Array) -> tuple[Array, Array, bool]:
     """The photos' order in the corpus, their times in that order, and whether any is dated."""
-    times, ids = photos["uploaded"].to_numpy(), photos["ids"].combine_chunks()
+    times = photos["uploaded"].fill_null(UNDATED).to_numpy()
+    ids = photos["photo_id"].combine_chunks()
     by_id = {"length": pc.utf8_length(ids), "id": ids}
     dated = bool(times.max() > UNDATED)
     if dated:

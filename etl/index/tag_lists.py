@@ -1,6 +1,6 @@
 """Turning Arrow columns of tags as given into numbered, clean tags."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -34,26 +34,35 @@ def split_tags(column: pa.Array) -> TagLists:
     return TagLists(encoded.dictionary, Ragged.of_lengths(lengths, encoded.indices.to_numpy()))
 
 
-def shared_vocabulary(
-    word_lists: Sequence[pa.Array], stop_tags: Collection[str] = ()
-) -> tuple[pa.Array, list[Array]]:
-    """The clean tags in code-point order, and for each list its words' places there, or -1."""
-    words = pa.concat_arrays([words.cast(pa.large_string()) for words in word_lists])
-    distinct = words.dictionary_encode()
-    cleaned = clean_words(distinct.dictionary)
+def merged_lists(batches: list[TagLists]) -> TagLists:
+    """The batches end to end with one list of words, emptying `batches` to keep the peak low."""
+    words = pa.concat_arrays([batch.words for batch in batches]).dictionary_encode()
+    ends = np.cumsum([len(batch.words) for batch in batches])
+    places = np.split(words.indices.to_numpy(), ends[:-1])
+    lengths = np.concatenate([batch.photos.lengths for batch in batches])
+    values = np.empty(lengths.sum(), np.int32)
+    end = len(values)
+    while batches:
+        codes = batches.pop().photos.values
+        values[end - len(codes) : end] = places.pop()[codes]
+        end -= len(codes)
+    return TagLists(words.dictionary, Ragged.of_lengths(lengths, values))
+
+
+def clean_vocabulary(words: pa.Array, stop_tags: Collection[str] = ()) -> tuple[pa.Array, Array]:
+    """The words' clean tags in code-point order, and each word's place there, or -1."""
+    cleaned = clean_words(words)
     unwanted = pa.array(["", *map(clean_tag, stop_tags)], cleaned.type)
-    kept = pc.invert(pc.is_in(cleaned, unwanted))
+    return numbered(pc.if_else(pc.is_in(cleaned, unwanted), None, cleaned))
 
-    # A dense rank numbers equal texts equally, so one sort both merges and orders them.
-    places = np.full(len(cleaned), -1, np.int32)
-    wanted = cleaned.filter(kept)
-    ranks = pc.rank(wanted, tiebreaker="dense").to_numpy().astype(np.int32) - 1
-    places[kept.to_numpy(zero_copy_only=False)] = ranks
-    examples = np.empty(ranks.max(initial=-1) + 1, np.int64)
-    examples[ranks] = np.arange(len(ranks))
 
-    ends = np.cumsum([len(words) for words in word_lists])
-    return wanted.take(examples), np.split(places[distinct.indices.to_numpy()], ends[:-1])
+def numbered(texts: pa.Array) -> tuple[pa.Array, Array]:
+    """The distinct texts in code-point order, and the place of each text there; -1 for null."""
+    encoded = texts.dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    places = np.full(len(order) + 1, -1, np.int32)
+    places[order] = np.arange(len(order))
+    return encoded.dictionary.take(order), places[encoded.indices.fill_null(-1).to_numpy()]
 
 
 def joined(lists: Ragged, texts: pa.Array, opening: str, separator: str, closing: str) -> pa.Array:

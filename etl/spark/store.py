@@ -1,9 +1,8 @@
-"""`build --engine spark`: the driver reads and writes the store, and executors clean and count."""
+"""`build --engine spark`: the driver reads and writes the store, and executors split and count."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +14,7 @@ from tagfield.core.reporter import Reporter
 from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.index.counting import CsrCounts, Postings
 from tagfield.etl.index.engine import Engine
-from tagfield.etl.index.tag_lists import TagLists, clean_words, split_tags
+from tagfield.etl.index.tag_lists import TagLists, split_tags
 from tagfield.etl.spark.pairs import Counting, Pairs, Photos, Vocabulary
 from tagfield.etl.spark.post import Addressed, Shuffle, part_count
 from tagfield.etl.spark.progress import reported
@@ -32,14 +31,10 @@ def spark_engine(master: str) -> Iterator[Engine]:
 
 
 def _split(session: SparkSession, columns: Iterable[pa.Array]) -> list[TagLists]:
-    def clean(columns: list[pa.Array]) -> Addressed:
-        for words, photos in map(split_tags, columns):
-            yield 0, TagLists(clean_words(words), photos)
+    def split(columns: list[pa.Array]) -> Addressed:
+        return ((0, split_tags(column)) for column in columns)
 
-    columns = iter(columns)
-    if (first := next(columns, None)) is None:
-        return []
-    return Shuffle.from_driver(session, chain([first], columns), 1).then(clean).collect()
+    return Shuffle.from_driver(session, columns, 1).then(split).collect()
 
 
 def _count(

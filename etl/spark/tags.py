@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
-from tagfield.etl.index.tag_lists import shared_vocabulary, split_tags
+from tagfield.etl.index.tag_lists import clean_vocabulary, split_tags
 from tagfield.etl.index.tag_sets import renumbered, tag_usage
 from tagfield.etl.spark.pairs import Photos, Vocabulary
 from tagfield.etl.spark.post import Addressed, Shuffle, homes
@@ -59,7 +59,7 @@ class Tagging:
         owners, ids = owners[order], rows.select(["photo_id", "user_id"]).take(order)
 
         words, lists = split_tags(rows["tags"].cast(pa.large_string()).combine_chunks())
-        texts, (numbers,) = shared_vocabulary([words], self.settings.stop_tag)
+        texts, numbers = clean_vocabulary(words, self.settings.stop_tag)
         lists = lists.take(order)
         # A photo has the tags of all its rows, and a row without an id is a photo of its own.
         is_new = pc.not_equal(ids["photo_id"][1:], ids["photo_id"][:-1]).fill_null(True).to_numpy()
