@@ -28,11 +28,6 @@ def add_contacts(db: Database, *columns: Any) -> None:
     insert_columns(db, "INSERT INTO contacts (user_id, contact_id) VALUES {rows}", columns)
 
 
-def add_photos(db: Database, *columns: Any) -> None:
-    sql = "INSERT INTO photos (photo_id, user_id, uploaded, tags, title) VALUES {rows}"
-    insert_columns(db, sql, columns)
-
-
 def add_groups(db: Database, *columns: Any) -> None:
     insert_columns(db, "INSERT INTO groups (group_id, name, members) VALUES {rows}", columns)
 
