@@ -1,15 +1,16 @@
 """Dataclasses of numpy arrays, saved as a folder of .npy files and mapped back into memory."""
 
-import os
+import math
+import mmap
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_type_hints
+from typing import Any, Self, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 Array = NDArray[Any]
-Bundle = TypeVar("Bundle")
 
 
 def spanned(starts: Array, lengths: Array) -> Array:
@@ -77,8 +78,6 @@ class Vocabulary:
         return cls(ends, np.frombuffer(utf8, np.uint8), order)
 
     def to_arrow(self) -> Any:
-        import pyarrow as pa
-
         buffers = pa.py_buffer(self.offsets), pa.py_buffer(self.utf8)
         return pa.LargeStringArray.from_buffers(len(self), *buffers)
 
@@ -121,11 +120,8 @@ def save_arrays(bundle: Any, folder: Path, prefix: str = "") -> None:
         value, name = getattr(bundle, field.name), prefix + field.name
         if is_dataclass(value):
             save_arrays(value, folder, f"{name}.")
-            continue
-        with (folder / f"{name}.npy").open("wb") as file:
-            np.save(file, value, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())  # the store is about to name this folder
+        else:
+            np.save(folder / f"{name}.npy", value, allow_pickle=False)
 
 
 def load_arrays[Bundle](kind: type[Bundle], folder: Path, prefix: str = "") -> Bundle:
@@ -135,11 +131,16 @@ def load_arrays[Bundle](kind: type[Bundle], folder: Path, prefix: str = "") -> B
         if isinstance(hint, type) and is_dataclass(hint):
             values[name] = load_arrays(hint, folder, f"{prefix}{name}.")
         else:
-            values[name] = _mapped(folder / f"{prefix}{name}.npy")
+            values[name] = map_array(folder / f"{prefix}{name}.npy")
     return kind(**values)
 
 
-def _mapped(path: Path) -> Any:
-    # Copy-on-write arrays count as writable, so kernels compile once for mapped and fresh arrays.
-    array = np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
-    return array.item() if array.ndim == 0 else array
+def map_array(path: Path) -> Any:
+    """An .npy file's array or single value. Unlike `np.load`, it keeps no file descriptor."""
+    with path.open("rb") as file:
+        np.lib.format.read_magic(file)
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        # Copy-on-write arrays count as writable, so kernels compile once for these and fresh ones.
+        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY, trackfd=False)
+        values = np.frombuffer(memory, dtype, math.prod(shape), file.tell())
+    return values.reshape(shape, order="F" if is_fortran else "C") if shape else values.item()

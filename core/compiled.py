@@ -9,27 +9,31 @@ in this file are the exception: any kernel may call them.
 import os
 import threading
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Chunk = TypeVar("Chunk")
-Result = TypeVar("Result")
-
 _EDITION = zlib.crc32(Path(__file__).read_bytes())
 
 
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile `function` on first use, and keep the machine code on disk."""
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
+    """Compile `function` on first use, and keep the machine code on disk if anywhere will do."""
     function.__qualname__ += f"_{_EDITION:x}"  # names the cache file: an edit here renews all
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def simd_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A kernel that may reorder floating-point sums, which lets dot products vectorise."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 @kernel
@@ -61,14 +65,8 @@ def in_threads[Chunk, Result](
 ) -> Iterator[Result]:
     """Like `map`, on every core. Only a few chunks run ahead, which bounds memory and Ctrl-C."""
     threads = thread_count()
-    running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for chunk in chunks:
-            running.append(pool.submit(work, chunk))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from pool.map(work, chunks, buffersize=2 * threads)
 
 
 def even_spans(costs: Any, cost_of_a_span: float) -> list[tuple[int, int]]:

@@ -1,14 +1,14 @@
-"""Deleting a user's rows, and then the bytes that deleted rows leave behind."""
+"""Deleting a user's rows."""
 
 import time
 
 from tagfield.db.crawl.state import forget_crawl_state
 from tagfield.db.database import Database
 from tagfield.db.forgotten import mark_forgotten
-from tagfield.db.rewriting import run_interruptibly
+from tagfield.db.removals import mark_removal
 
 # In an order that lets each find its rows, and satisfies the foreign keys.
-ROWS_OF_PER_USER = {
+ROWS_OF_USER = {
     "query_scores": """(evaluation, number) IN (
         SELECT evaluations.id, number FROM evaluations JOIN split_queries USING (split)
         WHERE user_id = :user)""",
@@ -24,7 +24,9 @@ FREE_TEXT = {"runs": "error", "imports": "file"}
 
 
 def is_stored(db: Database, user_id: str) -> bool:
-    return bool(db.value("SELECT 1 FROM users WHERE user_id = ?", (user_id,)))
+    """The owner of a photo in a user's own test file may be in a split alone."""
+    places = ("users", "split_queries")
+    return any(db.value(f"SELECT 1 FROM {t} WHERE user_id = ?", (user_id,)) for t in places)
 
 
 def screen_names(db: Database) -> list[tuple[str, str]]:
@@ -41,10 +43,12 @@ def delete_user(db: Database, user_id: str) -> dict[str, int]:
     db.execute("INSERT INTO unfinished_forgets VALUES (?)", (int(time.time()),))
     _blank_mentions(db, user_id)
     forget_crawl_state(db, user_id)
-    return {
+    lost = {
         table: db.execute(f"DELETE FROM {table} WHERE {rows}", {"user": user_id}).rowcount
-        for table, rows in ROWS_OF_PER_USER.items()
+        for table, rows in ROWS_OF_USER.items()
     }
+    mark_removal(db)
+    return lost
 
 
 def _blank_mentions(db: Database, user_id: str) -> None:
@@ -59,20 +63,5 @@ def _blank_mentions(db: Database, user_id: str) -> None:
         )
 
 
-def rewrite_store(db: Database) -> None:
-    """`secure_delete` is not enough: pages keep stale copies of rows that once moved elsewhere."""
-    run_interruptibly(db, "VACUUM")
-
-
-def empty_log(db: Database) -> bool:
-    """Move the write-ahead log into the store. False while a reader still needs the old pages."""
-    return not db.value("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
 def forget_is_unfinished(db: Database) -> bool:
     return bool(db.value("SELECT count(*) FROM unfinished_forgets"))
-
-
-def finish_forgets(db: Database) -> None:
-    with db.writing():
-        db.execute("DELETE FROM unfinished_forgets")

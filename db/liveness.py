@@ -9,25 +9,22 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tagfield.db.database import Database
-
-
-def _path(db: Database, activity: str) -> Path:
-    return Path(f"{db.path}-{activity}.lock")
+from tagfield.db.locks import lock_file
 
 
 @contextmanager
 def liveness_lock(db: Database, activity: str) -> Iterator[None]:
-    with closing(sqlite3.connect(_path(db, activity), isolation_level=None)) as lock_file:
-        lock_file.execute("PRAGMA journal_mode = OFF")
-        lock_file.execute("BEGIN EXCLUSIVE")
+    with closing(sqlite3.connect(lock_file(db.path, activity), isolation_level=None)) as file:
+        file.execute("PRAGMA journal_mode = OFF")
+        file.execute("BEGIN EXCLUSIVE")
         yield
 
 
 def is_alive(db: Database, activity: str) -> bool:
     try:
-        uri = f"{_path(db, activity).as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True, timeout=0)) as lock_file:
-            lock_file.execute("PRAGMA schema_version")
+        uri = f"{Path(f'{db.path}-{activity}.lock').as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, timeout=0)) as file:
+            file.execute("PRAGMA schema_version")
     except sqlite3.OperationalError as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False

@@ -1,34 +1,40 @@
-"""The record of finished stages, and the index folders that they name."""
+"""The record of finished stages, and the index folders that they name.
+
+A stage is whatever is derived from the collected tables and kept: a step of `build`, or a saved
+model. Its `inputs` are the revisions of the tables that it was derived from.
+"""
 
 import json
-import re
-import secrets
-import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tagfield.core import VERSION
+from tagfield.db import index_files
 from tagfield.db.database import Database
+from tagfield.db.removals import predates, removals
 from tagfield.db.tallies import revisions
+lazy from tagfield.core.arrays import save_arrays
 
 DERIVED_TABLES = {
     "tags": ("tags", "photo_tag_lists"),
     "cooccurrence": ("cooccurrence_lists",),
     "influence": ("influence",),
-    "ranker": (),
 }
-# The release that last changed each stage's files, which every later one can use.
-LAID_OUT_BY = {"tags": "0.1.0", "cooccurrence": "0.1.0", "influence": "0.1.0", "ranker": "0.2.0"}
+# Raise it when any stage's files change, so that `build` makes them again.
+LAYOUT = 1
+MODEL_PREFIX = "model:"
+MAX_MODELS_PER_METHOD = 32
 
 
 @dataclass(frozen=True)
 class StageOutput:
     """What a stage computed, ready to be published."""
 
-    arrays: Any  # a dataclass for `save_arrays`
+    arrays: Any  # a dataclass for `save_arrays`, or a function that fills a folder
     summary: dict[str, Any]
     write_tables: Callable[[Database], None] = lambda db: None
 
@@ -42,12 +48,23 @@ class StageRecord:
     folder: Path
     version: str
     finished: int
+    files: str | None  # the manifest as JSON, or None if another version laid the files out
 
     @property
     def is_usable(self) -> bool:
-        """The index is a cache: it may have been deleted, or laid out by another version."""
-        oldest, own, newest = map(_numbered, (LAID_OUT_BY[self.name], self.version, VERSION))
-        return oldest <= own <= newest and self.folder.is_dir()
+        """The index is a cache: its files may be missing, cut short or of another layout."""
+        return self._has_its_files(checksums=False)
+
+    @property
+    def is_intact(self) -> bool:
+        """Like `is_usable`, but it reads each file that was touched since it was written."""
+        return self._has_its_files(checksums=True)
+
+    def _has_its_files(self, *, checksums: bool) -> bool:
+        return bool(
+            self.files
+            and index_files.matches(self.folder, json.loads(self.files), checksums=checksums)
+        )
 
     def is_stale(self, db: Database) -> bool:
         """Whether the data that it was built from has changed since."""
@@ -57,13 +74,12 @@ class StageRecord:
         return self.is_usable and not self.is_stale(db)
 
 
-def _numbered(version: str) -> list[int]:
-    return [*map(int, re.findall(r"\d+", version))]
-
-
 def finished_stages(db: Database) -> dict[str, StageRecord]:
+    """Every stage by name, oldest first."""
     rows = db.execute(
-        "SELECT name, inputs, settings, summary, folder, version, finished FROM stages"
+        "SELECT name, inputs, settings, summary, folder, version, finished,"
+        " iif(layout = ?, files, NULL) FROM stages ORDER BY rowid",
+        (LAYOUT,),
     )
     return {
         name: StageRecord(
@@ -72,10 +88,9 @@ def finished_stages(db: Database) -> dict[str, StageRecord]:
             json.loads(settings),
             json.loads(summary),
             db.index_folder / Path(folder).name,
-            version,
-            finished,
+            *rest,
         )
-        for name, inputs, settings, summary, folder, version, finished in rows
+        for name, inputs, settings, summary, folder, *rest in rows
     }
 
 
@@ -85,46 +100,110 @@ class BuildState(NamedTuple):
 
 
 def build_state(db: Database) -> BuildState:
-    """A quick fingerprint that changes with every finished stage and every change to the data."""
-    query = "SELECT (SELECT group_concat(folder) FROM stages), sum(revision) FROM tallies"
-    return BuildState(*db.execute(query).fetchone())
+    """It changes with every finished step of a build, and with every change to the data."""
+    query = """SELECT (SELECT group_concat(folder) FROM stages WHERE name NOT LIKE ? || '%'),
+        sum(revision) FROM tallies"""
+    return BuildState(*db.execute(query, (MODEL_PREFIX,)).fetchone())
 
 
 def publish_stage(
     db: Database, name: str, inputs: dict[str, int], settings: dict[str, Any], output: StageOutput
 ) -> None:
-    """Replace a stage's tables and arrays, or die and leave the old ones. Hold the build lock."""
-    from tagfield.core.arrays import save_arrays  # `status` reads this module and needs no numpy
+    """Replace a stage's tables and files, or die and leave the old ones."""
+    with db.only_one("index", wait=True):
+        _publish(db, name, inputs, settings, output)
 
-    folder = db.index_folder / f"{name}-{secrets.token_hex(6)}"
-    folder.mkdir(parents=True)
+
+def _publish(
+    db: Database, name: str, inputs: dict[str, int], settings: dict[str, Any], output: StageOutput
+) -> None:
+    folder = index_files.new_folder(db, name)
     try:
-        save_arrays(output.arrays, folder)
+        if callable(output.arrays):
+            output.arrays(folder)
+        else:
+            save_arrays(output.arrays, folder)
+        files = json.dumps(index_files.seal(db, folder))
         with db.writing():
             drop_stage(db, name)
             output.write_tables(db)
             described = map(json.dumps, (inputs, settings, output.summary))
             db.execute(
-                "INSERT INTO stages VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (name, *described, folder.name, VERSION, int(time.time())),
+                "INSERT INTO stages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (name, *described, folder.name, VERSION, int(time.time()), LAYOUT, files),
             )
     finally:
-        remove_unnamed_folders(db)
+        index_files.remove_unnamed_folders(db)
 
 
 def drop_stage(db: Database, name: str) -> None:
     """Empty a stage's tables and record, inside the caller's transaction."""
-    for table in DERIVED_TABLES[name]:
+    for table in DERIVED_TABLES.get(name, ()):
         db.execute(f"DELETE FROM {table}")
     db.execute("DELETE FROM stages WHERE name = ?", (name,))
 
 
+def discard_stages(db: Database, names: Iterable[str]) -> list[Path]:
+    """Delete stages with their files. Returns any index folder that could not be cleared."""
+    with db.only_one("index", wait=True):
+        with db.writing():
+            for name in names:
+                drop_stage(db, name)
+        return index_files.remove_unnamed_folders(db)
+
+
+def find_model(
+    db: Database, method: str, inputs: dict[str, int], settings: dict[str, Any]
+) -> StageRecord | None:
+    """The model that `save_model` kept for just these arguments, if its files are whole."""
+    record = finished_stages(db).get(_model_name(method, settings))
+    return record if record and record.inputs == inputs and record.is_intact else None
+
+
+def save_model(
+    db: Database,
+    method: str,
+    inputs: dict[str, int],
+    settings: dict[str, Any],
+    save: Callable[[Path], None],
+    summary: dict[str, Any] | None = None,
+) -> None:
+    """Keep a fitted model, unless the store is read-only or has since lost some of its data.
+
+    Models of older data go, and so do all but the method's newest. It needs no build lock.
+
+    Args:
+        method: the method's name.
+        inputs: the revisions of the data that it was fitted to.
+        settings: all else that it depends on, as JSON: hyperparameters, seed, split.
+        save: writes the model's files into the folder that it is given.
+    """
+    if db.is_read_only:
+        return
+    with db.only_one("index", wait=True):
+        if predates(inputs, removals(db)):
+            return
+        with db.writing():
+            for name in _outdated_models(db, method, inputs):
+                drop_stage(db, name)
+        output = StageOutput(save, summary or {})
+        _publish(db, _model_name(method, settings), inputs, settings, output)
+
+
+def _model_name(method: str, settings: dict[str, Any]) -> str:
+    digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    return f"{MODEL_PREFIX}{method}:{digest[:16]}"
+
+
+def _outdated_models(db: Database, method: str, inputs: dict[str, int]) -> set[str]:
+    models = [s for s in finished_stages(db).values() if s.name.startswith(MODEL_PREFIX)]
+    older = {m.name for m in models if any(m.inputs.get(t, n) < n for t, n in inputs.items())}
+    own = [m.name for m in models if m.name.rpartition(":")[0] == MODEL_PREFIX + method]
+    return older | set(own[: 1 - MAX_MODELS_PER_METHOD])
+
+
 def remove_unnamed_folders(db: Database) -> None:
-    """Delete replaced and half-written arrays. Readers that have mapped them keep working."""
-    named = {record.folder for record in finished_stages(db).values()}
-    for name in DERIVED_TABLES:
-        for folder in set(db.index_folder.glob(f"{name}-*")) - named:
-            shutil.rmtree(folder, ignore_errors=True)
+    discard_stages(db, ())
 
 
 def last_build_settings(db: Database) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from tagfield.db.database import Database
 from tagfield.db.forget import forget_is_unfinished
 from tagfield.db.liveness import is_alive
 from tagfield.db.runs import recent_runs, scheduled_jobs
-from tagfield.db.stages import DERIVED_TABLES, StageRecord, finished_stages
+from tagfield.db.stages import MODEL_PREFIX, StageRecord, finished_stages
 
 SCHEDULING = "scheduling"
 RUNS_SHOWN = 10
@@ -38,8 +38,8 @@ def _build(db: Database, counts: dict[str, int]) -> Status:
     records = finished_stages(db)
     stages = {
         name: {"state": _state(db, record), "finished": record.finished, "summary": record.summary}
-        for name in DERIVED_TABLES
-        if (record := records.get(name))
+        for name, record in records.items()
+        if not name.startswith(MODEL_PREFIX)
     }
     # The ranker is not required, since a build skips it when there is too little to train on.
     tagged = has_tagged_photos(db)

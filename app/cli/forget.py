@@ -12,8 +12,8 @@ from tagfield.cli.options import json_option, open_store, print_json, store_argu
 def command(path: Path, user: str, as_json: bool) -> None:
     """Remove a user for good, by id or screen name.
 
-    No later crawl or import brings them back. It works during a crawl, and drops the build, which
-    the next `build` restores. If it is cut short, run it again.
+    No later crawl or import brings them back. It works during a crawl, and builds again without
+    them. If it is cut short, run it again.
     """
     store = open_store(path)
     lost = store.forget(user)
@@ -23,7 +23,6 @@ def command(path: Path, user: str, as_json: bool) -> None:
         click.echo("Finished an interrupted forget. No stored user has that name now.")
     elif removed := [f"{table} {rows:,}" for table, rows in lost.items() if rows]:
         click.echo(f"Forgotten. Rows removed: {', '.join(reversed(removed))}.")
-        store.reporter.note("Run `tagfield build` to restore the derived tables and the index.")
     else:
         click.echo("The store has no rows of that id. No crawl or import will add any.")
     store.reporter.note("Snapshots, exports, reports and simulated copies are yours to delete.")

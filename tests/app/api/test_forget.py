@@ -87,10 +87,8 @@ def test_no_byte_remains_and_the_rest_is_untouched(store):
     assert db.execute("SELECT * FROM results").fetchall() == results != []
     assert db.value("PRAGMA integrity_check") == "ok" and not db.value("PRAGMA foreign_key_check")
 
-    assert count(db, "tags") == count(db, "influence") == 0
-    store.build(only=["cooccurrence", "influence"])
+    assert count(db, "influence") == 2 and store.recommend("a1", user="1@N00", method="hu")
     assert last_build_settings(db) == settings and store.status()["build"]["current"]
-    assert files_with(folder) == []
 
 
 @pytest.mark.parametrize(
@@ -152,13 +150,13 @@ def test_imported_files_lose_names_that_mention_the_user(cli, store, tmp_path):
     assert files == ["(removed by forget)", "(removed by forget)", "others.csv"]
 
 
-@pytest.mark.parametrize("step", ["delete_user", "rewrite_store", "empty_log", "finish_forgets"])
+@pytest.mark.parametrize("step", ["bring_up_to_date", "run_interruptibly", "mark_erased"])
 def test_the_same_command_finishes_one_that_was_killed(cli, store, step):
-    killed = f"""import os, sys, tagfield, tagfield.db.forget as tables
-tables.{step} = lambda *_: os._exit(9)
+    killed = f"""import os, sys, tagfield, tagfield.api.erasing as erasing
+erasing.{step} = lambda *_: os._exit(9)
 tagfield.open(sys.argv[1]).forget(sys.argv[2])"""
     assert subprocess.call([sys.executable, "-c", killed, store.db.path, NAME]) == 9
-    assert ("forget has not" in cli("status", store.db.path).stdout) == (step != "delete_user")
+    assert "forget has not" in cli("status", store.db.path).stdout
     cli("forget", store.db.path, NAME)
     assert files_with(store.db.path.parent) == [] and not store.status()["forget_unfinished"]
 

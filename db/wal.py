@@ -1,0 +1,92 @@
+"""Keeping a store and its write-ahead log together.
+
+SQLite replays any `-wal` file that it finds into the file beside it, and never misses one that
+was left behind. So each commit writes a random token beside the previous one. A log then holds
+the token of the file that it continues, and of no other.
+"""
+
+import os
+import secrets
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from tagfield.core.errors import StoreError
+
+TOKEN_PREFIX = "tagfield commit "
+FIRST_TOKEN = f"{TOKEN_PREFIX}none"
+LOG_HEADER, FRAME_HEADER = 32, 24  # bytes
+
+
+def log_size(store: str | Path) -> int:
+    try:
+        return os.stat(f"{store}-wal").st_size  # noqa: PTH116, as every query asks
+    except FileNotFoundError:
+        return 0
+
+
+def peek(store: Path, *, with_log: bool) -> closing[sqlite3.Connection]:
+    """A connection that changes no file and makes none."""
+    is_immutable = not (with_log and log_size(store))
+    return closing(sqlite3.connect(f"{store.as_uri()}?mode=ro&immutable={is_immutable}", uri=True))
+
+
+def stamp(connection: sqlite3.Connection, store: Path) -> None:
+    """Give the transaction that is under way its token."""
+    connection.execute(
+        "UPDATE last_commit SET previous = token, token = ?, store = ?",
+        (TOKEN_PREFIX + secrets.token_hex(16), os.fsencode(store)),
+    )
+
+
+def last_written_at(connection: sqlite3.Connection) -> Path | None:
+    (path,) = connection.execute("SELECT store FROM last_commit").fetchone()
+    return Path(os.fsdecode(path)) if path else None
+
+
+def refuse_foreign_log(store: Path) -> None:
+    """Call it before connecting, which would replay the log."""
+    if not log_size(store):
+        return
+    token = _token_in_file(store)
+    # A checkpoint that runs meanwhile changes the file's token.
+    if token and _log_holds(store, token) is False and token == _token_in_file(store):
+        raise StoreError(
+            f"{store}-wal is the log of a file that {store.name} has replaced, and would corrupt "
+            f"it; nothing was changed. To keep {store.name} as it is, delete {store}-wal"
+        )
+
+
+def refuse_without_log(connection: sqlite3.Connection, store: Path) -> None:
+    former = last_written_at(connection)
+    if former and former != store and not os.path.lexists(former):
+        (token,) = connection.execute("SELECT token FROM last_commit").fetchone()
+        if _log_holds(former, token):
+            raise StoreError(
+                f"{store} was moved without {former}-wal, which holds its latest commits; "
+                f"once no job is using that file, move it to {store}-wal"
+            )
+
+
+def _token_in_file(store: Path) -> str | None:
+    """Read without the log. None if the file is in the middle of a checkpoint, or no database."""
+    with suppress(sqlite3.DatabaseError), peek(store, with_log=False) as file:
+        if not file.execute("PRAGMA table_info(last_commit)").fetchall():
+            return FIRST_TOKEN
+        return str(file.execute("SELECT max(token) FROM last_commit").fetchone()[0])
+    return None
+
+
+def _log_holds(store: Path, token: str) -> bool | None:
+    """None if the log has no token at all, as when another program wrote it."""
+    verdict = None
+    with suppress(OSError), Path(f"{store}-wal").open("rb") as log:  # SQLite locks no log
+        header = log.read(LOG_HEADER)
+        frame_size, salt = FRAME_HEADER + int.from_bytes(header[8:12]), header[16:24]
+        # Frames with another salt are left over from before the log last started again.
+        while (frame := log.read(frame_size)) and frame[8:16] == salt:
+            if TOKEN_PREFIX.encode() in frame:
+                verdict = token.encode() in frame
+                if verdict:
+                    break
+    return verdict
