@@ -82,16 +82,22 @@ def _split(blob: bytes | None) -> pa.Array:
 
 
 def scan_columns(
-    db: Database, table: str, key: str, columns: Mapping[str, pa.DataType], join: str = ""
+    db: Database,
+    table: str,
+    key: str,
+    columns: Mapping[str, pa.DataType],
+    join: str = "",
+    rows: int | None = None,
 ) -> Iterator[list[pa.Array]]:
     """`read_columns` over a table, in at least one batch of bounded size. Hold a snapshot.
 
     Args:
         key: The columns of a unique index, separated by commas. Rows come in its order.
         join: SQL to follow the table's name, such as "CROSS JOIN photos USING (photo_id)".
+        rows: The most in a batch, if not `ROWS_PER_READ`.
     """
     marks = ", ".join("?" for _ in key.split(","))
-    after, rows = [float("-inf") for _ in key.split(",")], ROWS_PER_READ
+    after, rows = [float("-inf") for _ in key.split(",")], rows or ROWS_PER_READ
     later = f"WHERE ({key}) > ({marks})"
     while after:
         sql = f"SELECT {key} FROM {table} {later} ORDER BY {key} LIMIT 1 OFFSET {rows - 1}"
@@ -105,7 +111,7 @@ def scan_columns(
         except sqlite3.DataError:  # these rows are too long to read at once
             if rows == 1:
                 raise
-            rows //= 10
+            rows = max(rows // 10, 1)
             continue
         finally:
             db.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)

@@ -6,6 +6,15 @@ from typing import Any
 from tagfield.db.database import Database
 
 
+def is_simulated(db: Database) -> bool:
+    return bool(db.value("SELECT is_simulated FROM simulated"))
+
+
+def mark_simulated(db: Database) -> None:
+    """Record, in the caller's transaction, that the store holds made-up data."""
+    db.execute("INSERT OR IGNORE INTO simulated VALUES (1)")
+
+
 def past_imports(db: Database) -> list[dict[str, Any]]:
     rows = db.execute("SELECT file, format, rows, filters, imported FROM imports ORDER BY id")
     return [

@@ -6,6 +6,7 @@ import numpy as np
 
 from tagfield.db.bulk import insert_columns
 from tagfield.db.database import Database
+from tagfield.db.provenance import mark_simulated
 
 
 def prepare_for_bulk(db: Database) -> None:
@@ -15,6 +16,7 @@ def prepare_for_bulk(db: Database) -> None:
 
 
 def add_users(db: Database, ids: Any, names: Any, hops: Any, gone: Any, listed: Any) -> None:
+    mark_simulated(db)
     contacts, others = (np.where(known, "complete", "not fetched") for known in (listed, ~gone))
     insert_columns(
         db,

@@ -1,4 +1,4 @@
-"""Making tables fit for sharing: keyed ids, no free text, and dates to the day."""
+"""Making tables fit for sharing: keyed ids, no free text, and coarse dates and places."""
 
 import secrets
 from hashlib import blake2b
@@ -7,21 +7,31 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-IdKind = Literal["user", "photo", "group"]
+from tagfield.core.fields import PHOTO_FIELDS
 
+type IdKind = Literal["user", "photo", "group", "item"]
+
+PLACE_DECIMALS = 1  # a tenth of a degree is at most 11 km
 ID_COLUMNS: dict[str, IdKind] = {
     "photo_id": "photo",
     "user_id": "user",
     "contact_id": "user",
     "group_id": "group",
+    "item_id": "item",  # may be a bookmark's address
 }
-_DATE_COLUMNS = ("uploaded", "added", "time", "since", "cut")
+_COARSENED = ("added", "time", "since", "cut", "first_seen", "last_seen", "removed")
 # Naming what may stay means that a column added later cannot leak.
-_HARMLESS_COLUMNS = (
-    "tags", "source", "hop", "gone", "contacts_state", "photos_state", "groups_state", "pool_state",
+_KEPT = (
+    "source", "hop", "gone", "contacts_state", "photos_state", "groups_state", "pool_state",
     "tag", "other", "count", "potential", "split", "protocol", "number", "given", "hidden",
     "sample",
 )  # fmt: skip
+_TREATMENTS = (
+    dict.fromkeys(_KEPT, "keep")
+    | dict.fromkeys(_COARSENED, "coarsen")
+    | dict.fromkeys(ID_COLUMNS, "hash")
+    | {name: field.pseudonymous for name, field in PHOTO_FIELDS.items()}
+)
 
 
 class Pseudonyms:
@@ -40,16 +50,21 @@ class Pseudonyms:
         return kind[0] + keyed.hexdigest()  # the letter keeps it text in a spreadsheet
 
     def of_table(self, table: pa.Table) -> pa.Table:
+        """The columns that may be shared, known by their names in the store."""
         columns = {}
         for name in table.column_names:
             values = table[name].combine_chunks()
-            if name in ID_COLUMNS:
-                encoded, kind = values.dictionary_encode(), ID_COLUMNS[name]
-                keyed = [self(identifier, kind) for identifier in encoded.dictionary.to_pylist()]
-                columns[name] = pa.array(keyed, pa.string()).take(encoded.indices)
-            elif name in _DATE_COLUMNS:
-                days = pc.floor_temporal(values.cast(pa.timestamp("s")), unit="day")
-                columns[name] = days.cast(pa.int64())
-            elif name in _HARMLESS_COLUMNS:
-                columns[name] = values
+            match _TREATMENTS.get(name, "drop"):
+                case "drop":
+                    continue
+                case "hash" if values.null_count < len(values):
+                    encoded, kind = values.dictionary_encode(), ID_COLUMNS[name]
+                    keyed = [self(text, kind) for text in encoded.dictionary.to_pylist()]
+                    values = pa.array(keyed, pa.string()).take(encoded.indices)
+                case "coarsen" if pa.types.is_floating(values.type):
+                    values = pc.add(pc.round(values, PLACE_DECIMALS), 0.0)  # never -0.0
+                case "coarsen" if values.null_count < len(values):
+                    days = pc.floor_temporal(values.cast(pa.timestamp("s")), unit="day")
+                    values = days.cast(pa.int64())
+            columns[name] = values
         return pa.table(columns)

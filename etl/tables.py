@@ -1,22 +1,20 @@
 """The store's tables as users see them, in exports and as DataFrames."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
+from tagfield.core.compiled import in_threads
 from tagfield.core.errors import DataError, SettingsError
+from tagfield.core.fields import OPTIONAL_FIELDS, PHOTO_FIELDS
 from tagfield.db.database import Database
 from tagfield.db.stages import finished_stages
-from tagfield.db.tables import read_table, table_names
+from tagfield.db.tables import ARROW_TYPES, read_table, table_names
 from tagfield.etl.files.fields import FIELDS
 from tagfield.etl.files.merging import distinct_joined
-from tagfield.etl.files.sorting import one_ahead
 from tagfield.etl.index.tag_lists import clean_words, split_tags
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 STAGE_OF = {
     "tags": "tags",
@@ -27,16 +25,14 @@ STAGE_OF = {
 
 
 def load_table(db: Database, name: str) -> pd.DataFrame:
-    import pandas as pd
-
     with db.reading():
         if name not in (names := table_names(db)):
             raise SettingsError(f"there is no table {name!r}; choose from {', '.join(names)}")
         if name in STAGE_OF and STAGE_OF[name] not in finished_stages(db):
             raise DataError(f"{name} has not been built; run build --only {STAGE_OF[name]}")
-        table = pa.concat_tables(presented(name, read_table(db, name)))
+        table = typed(pa.concat_tables(presented(name, read_table(db, name))))
     # Plain integers would turn into floats beside a missing value.
-    may_lack = {"uploaded", "added", "hop", "members", "pool_count", "cut"}
+    may_lack = {*PHOTO_FIELDS, "added", "hop", "members", "pool_count", "cut"}
     frame: pd.DataFrame = table.to_pandas()
     for field, column in zip(table.schema, table.columns, strict=True):
         if field.type == pa.int64() and (column.null_count or field.name in may_lack):
@@ -47,7 +43,17 @@ def load_table(db: Database, name: str) -> pd.DataFrame:
 def presented(name: str, stored: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """The batches of `read_table`, with the columns that are documented."""
     present = _PRESENTERS.get(name, lambda batch: batch)
-    return map(present, one_ahead(stored))
+    return in_threads(present, stored)
+
+
+def typed(table: pa.Table) -> pa.Table:
+    """A field that no photo has is a column without a type or a size, until this gives it both."""
+    for place, column in enumerate(table.schema):
+        if column.type == pa.null() and (field := PHOTO_FIELDS.get(column.name)):
+            table = table.set_column(
+                place, field.name, pa.nulls(len(table), ARROW_TYPES[field.type])
+            )
+    return table
 
 
 def _photos(batch: pa.Table) -> pa.Table:
@@ -60,6 +66,10 @@ def _photos(batch: pa.Table) -> pa.Table:
             "tags": distinct_joined(clean.dictionary, codes, lists.rows, len(lists), " "),
             "raw_tags": batch["tags"],
             "source": batch["source"],
+            **{
+                name: batch[name] if name in batch.column_names else pa.nulls(len(batch))
+                for name in (field.name for field in OPTIONAL_FIELDS)
+            },
         }
     )
 

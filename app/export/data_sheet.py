@@ -2,25 +2,41 @@
 
 import re
 from collections import Counter
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.config.crawl import FLICKR_URL, CrawlSettings
 from tagfield.core import VERSION
+from tagfield.core.fields import license_name
+from tagfield.core.outputs import PSEUDONYMOUS_HEADING, SHEET_TITLE
 from tagfield.db.crawl.state import crawl_state, seeds
 from tagfield.db.database import Database
-from tagfield.db.provenance import crawl_span, list_states, past_imports
+from tagfield.db.provenance import crawl_span, is_simulated, list_states, past_imports
 from tagfield.etl.files.fields import STATES
 from tagfield.etl.files.rows import count
-from tagfield.export.folder import PSEUDONYMOUS_HEADING, SHEET_TITLE, file_row
+from tagfield.etl.pseudonyms import PLACE_DECIMALS
+from tagfield.export.folder import file_row
 
-_ORIGINS = {"import": "imported", "crawl": "crawled", "pool": "met only in a group's pool"}
+SIMULATED_HEADING = "## Simulated data"
+_ORIGINS = {
+    "import": "imported",
+    "crawl": "crawled",
+    "search": "found only by a search",
+    "pool": "met only in a group's pool",
+}
+_COUNTED_FIELDS = {"latitude": "a place", "taken": "a date taken", "item_id": "an item"}
+_ON_SIMULATION = "Some or all of this data is made up. It says nothing about real people or photos."
+_ON_SAFETY = (
+    'A crawl never logs in, so Flickr shows it only public photos that are rated "safe". '
+    "Photos rated moderate or restricted are absent, even from lists marked complete."
+)
 _ON_PSEUDONYMS = (
-    "Ids are keyed hashes. Names, titles and raw tags are left out, and dates are cut to the day. "
-    "This is not anonymity: tags, dates and contacts can still identify people."
+    "Ids are keyed hashes. Names, titles, descriptions, URLs, raw tags and counts of views are "
+    f"left out. Dates are cut to the day, and places are rounded to {10**-PLACE_DECIMALS} degrees. "
+    "This is not anonymity: tags, dates, places and contacts can still identify people."
 )
 
 
@@ -31,28 +47,34 @@ class DataSheet:
         self.db, self.pseudonymous = db, pseudonymous
         self.notes: list[str] = []
         self._photos: Counter[str] = Counter()
-        self._dates: list[int] = []
+        self._licenses: Counter[int | None] = Counter()
+        self._dates: dict[str, list[int]] = {"uploaded": [], "taken": []}
 
     def observe(self, name: str, batch: pa.Table) -> None:
         """Figures come from the rows that are written, which may be a part of the store."""
         if name != "photos":
             return
-        for source in batch["source"].value_counts().to_pylist():
-            self._photos[_ORIGINS.get(source["values"], "other")] += source["counts"]
+        for source, photos in _value_counts(batch["source"]).items():
+            self._photos[_ORIGINS.get(source, "other")] += photos
         self._photos["with tags"] += count(pc.not_equal(batch["tags"], ""))
+        for field, what in _COUNTED_FIELDS.items():
+            self._photos[f"with {what}"] += len(batch) - batch[field].null_count
         self._photos["without a date"] += batch["uploaded"].null_count
-        extremes = pc.min_max(batch["uploaded"]).as_py().values()
-        self._dates += [date for date in extremes if date is not None]
+        self._licenses.update(_value_counts(batch["license"]))
+        for field, dates in self._dates.items():
+            dates += [day for day in pc.min_max(batch[field]).as_py().values() if day is not None]
 
     def text(self, files: dict[str, int | None]) -> str:
         sections = {
             SHEET_TITLE: [f"Exported by tagfield {VERSION}. Dates in the files are Unix seconds."],
+            SIMULATED_HEADING: [_ON_SIMULATION] if is_simulated(self.db) else [],
             "## Files": [
                 "| File | Rows |",
                 "|---|--:|",
                 *map(file_row, files, files.values(), strict=False),
             ],
             "## Photos": self._photo_lines(),
+            "## Licences": self._license_lines(),
             "## Sources": self._sources(),
             "## Caps and gaps": self._gaps(),
             "## Notes": [f"- {note}" for note in self.notes],
@@ -64,9 +86,23 @@ class DataSheet:
 
     def _photo_lines(self) -> list[str]:
         lines = [f"- {photos:,} {what}" for what, photos in self._photos.items() if photos]
-        if self._dates:
-            lines.append(f"- uploaded from {_day(min(self._dates))} to {_day(max(self._dates))}")
+        for field, dates in self._dates.items():
+            if dates:
+                lines.append(f"- {field} from {_day(min(dates))} to {_day(max(dates))}")
         return lines
+
+    def _license_lines(self) -> list[str]:
+        """Nothing unless some photo's licence is known."""
+        if self._licenses.keys() <= {None}:
+            return []
+        return [
+            "| Licence | Number | Photos |",
+            "|---|--:|--:|",
+            *(
+                f"| {license_name(number)} | {'' if number is None else number} | {photos:,} |"
+                for number, photos in self._licenses.most_common()
+            ),
+        ]
 
     def _sources(self) -> list[str]:
         lines = self._crawl()
@@ -103,7 +139,8 @@ class DataSheet:
         limits = [*_date_limits(scope), *caps, *([] if scope["groups"] else ["no groups"])]
         return [
             f"- Crawl of {site} to {scope['hops']} hop(s) from {named}{days}. "
-            f"Limits: {', '.join(limits) or 'none'}. Lists left unfinished: {unfinished:,}."
+            f"Limits: {', '.join(limits) or 'none'}. Lists left unfinished: {unfinished:,}.",
+            f"- {_ON_SAFETY}",
         ]
 
     def _gaps(self) -> list[str]:
@@ -120,6 +157,10 @@ class DataSheet:
         ]
 
 
+def _value_counts(column: pa.ChunkedArray) -> dict[Any, int]:
+    return {pair["values"]: pair["counts"] for pair in column.value_counts().to_pylist()}
+
+
 def _date_limits(settings: dict[str, Any]) -> list[str]:
     limits = ((name, settings.get(name)) for name in ("since", "until", "pools_since"))
     return [
@@ -128,7 +169,7 @@ def _date_limits(settings: dict[str, Any]) -> list[str]:
 
 
 def _day(moment: int) -> str:
-    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=moment)).date().isoformat()
+    return str(np.datetime64(moment // 86_400, "D"))
 
 
 def _as_code(text: str) -> str:

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from tagfield.config.export import ExportSettings
 from tagfield.core.arrays import Array, Ragged
+from tagfield.core.fields import PHOTO_FIELDS
+from tagfield.core.outputs import DATA_SHEET
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.stages import finished_stages
@@ -21,9 +23,12 @@ from tagfield.etl.files.sorting import Sorter, one_ahead
 from tagfield.etl.files.writers import write_csv, write_graphml, write_parquet
 from tagfield.etl.index.tag_lists import clean_words, joined, split_tags
 from tagfield.etl.pseudonyms import ID_COLUMNS, Pseudonyms
-from tagfield.etl.tables import presented
+from tagfield.etl.tables import presented, typed
 from tagfield.export.data_sheet import DataSheet
-from tagfield.export.folder import DATA_SHEET, ExportFolder, export_folder
+from tagfield.export.folder import ExportFolder, export_folder
+lazy from tagfield.etl.graph import GRAPH_TABLES, graph_of
+
+_SORTED_BY = ID_COLUMNS.keys() - PHOTO_FIELDS.keys() | {"split"}
 
 
 def export(db: Database, folder: Path, settings: ExportSettings, reporter: Reporter) -> list[Path]:
@@ -45,7 +50,10 @@ def exporting(
     db: Database, folder: Path, settings: ExportSettings, reporter: Reporter
 ) -> Iterator[Exporter]:
     """The files appear in `folder`, with their data sheet, when the block ends without error."""
-    with db.reading(), export_folder(folder, pseudonymous=settings.pseudonymous) as destination:
+    with (
+        db.reading(),
+        export_folder(folder, db.path, pseudonymous=settings.pseudonymous) as destination,
+    ):
         exporter = Exporter(db, destination, settings, reporter)
         yield exporter
         sheet = destination.path(DATA_SHEET)
@@ -105,8 +113,6 @@ class Exporter:
                 self.write_table(name, read_table(self.db, name))
 
     def write_graph(self) -> None:
-        from tagfield.etl.graph import GRAPH_TABLES, graph_of
-
         tables = [pa.concat_tables(self._prepared(n, read_table(self.db, n))) for n in GRAPH_TABLES]
         graph = graph_of(*tables, directed=True)
         write_graphml(self.folder.path("contacts.graphml"), graph)
@@ -126,8 +132,10 @@ class Exporter:
                 self.folder.written[file] = rows = rows + len(batch)
                 self.reporter.progress(task, rows, expected and expected + 1, f"{rows:,} rows")
 
-        write = write_parquet if self.settings.format == "parquet" else write_csv
-        write(self.folder.path(file), counted())
+        if self.settings.format == "parquet":
+            write_parquet(self.folder.path(file), map(typed, counted()))
+        else:
+            write_csv(self.folder.path(file), counted())
         self.reporter.progress(task, 1, 1)
 
     def _prepared(self, name: str, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -139,7 +147,7 @@ class Exporter:
         if self.pseudonyms:
             batches = map(self.pseudonyms.of_table, batches)
         first = next(batches)
-        ids = [column for column in first.column_names if column in (*ID_COLUMNS, "split")]
+        ids = [column for column in first.column_names if column in _SORTED_BY]
         if not (ids and (self.pseudonyms or name == "photos")):
             yield from chain([first], batches)
             return

@@ -1,17 +1,14 @@
 """The folder of an export. It gets all of the files or none, and loses no file of its owner's."""
 
 import re
-import tempfile
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tagfield.core.errors import DataError
+from tagfield.core.outputs import DATA_SHEET, SHEET_TITLE, refuse_mixing, replacing
 
-DATA_SHEET = "datasheet.md"
-SHEET_TITLE = "# tagfield data sheet"
-PSEUDONYMOUS_HEADING = "## Pseudonyms"
 _PHOTOS = {"photos.csv", "photos.parquet"}
 _FILE_ROW = re.compile(r"^\| `(\w[\w-]*(?:/\w[\w-]*)*[\w.-]*)` +\| +([\d,]*) +\|$", re.MULTILINE)
 
@@ -67,40 +64,24 @@ def _queries(folder: Path, files: Container[str]) -> bytes | None:
 
 
 @contextmanager
-def export_folder(target: Path, *, pseudonymous: bool) -> Iterator[ExportFolder]:
-    earlier = _earlier_files(target, pseudonymous)
-    is_new = not target.exists()
-    try:
-        target.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise DataError(
-            f"cannot make the folder {target}: {error.strerror}; name another"
-        ) from None
-    try:
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=target) as draft:
-            folder = ExportFolder(target, Path(draft), earlier, {})
-            yield folder
-            folder.refuse_mixed_splits()
-            for name in earlier.keys() - folder.kept.keys() - folder.written.keys():
-                (target / name).unlink(missing_ok=True)
-            for name in folder.written:
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                Path(draft, name).replace(target / name)
-    finally:
-        if is_new and not any(target.iterdir()):
-            target.rmdir()
+def export_folder(target: Path, store: Path, *, pseudonymous: bool) -> Iterator[ExportFolder]:
+    """The files move into `target` if the block succeeds, no more readable than `store`."""
+    if pseudonymous and store.is_relative_to(target.resolve()):
+        raise DataError(f"{target} holds the store, and so real ids; choose another folder")
+    refuse_mixing(target, pseudonymous=pseudonymous)
+    stale: set[str] = set()
+    with replacing(target, stale, like=store) as draft:
+        folder = ExportFolder(target, draft, _earlier_files(target), {})
+        yield folder
+        folder.refuse_mixed_splits()
+        stale |= folder.earlier.keys() - folder.kept.keys()
 
 
-def _earlier_files(target: Path, pseudonymous: bool) -> dict[str, int | None]:
+def _earlier_files(target: Path) -> dict[str, int | None]:
     path = target / DATA_SHEET
     sheet = path.read_text("utf-8", "replace") if path.is_file() else ""
     if not sheet.startswith(SHEET_TITLE):
         return {}
-    if (PSEUDONYMOUS_HEADING in sheet.splitlines()) != pseudonymous:
-        raise DataError(
-            f"{target} holds {'real ids' if pseudonymous else 'a pseudonymous export'}; "
-            "choose another folder, so that real ids are not shared by mistake"
-        )
     listed = _FILE_ROW.findall(sheet)
     files = {name: int(rows.replace(",", "")) if rows else None for name, rows in listed}
     return files | {DATA_SHEET: None}

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import networkx as nx
+lazy import pyarrow.parquet as pq
 
+from tagfield.core.compiled import in_threads
 from tagfield.etl.files.rows import holds, mend_where
 from tagfield.etl.files.spreadsheets import guard_formulas
 
@@ -20,13 +22,16 @@ def write_csv(path: Path, batches: Iterator[pa.Table]) -> None:
     first = next(batches)
     with path.open("wb") as file:
         file.write(f"{','.join(first.column_names)}\n".encode())
-        for batch in chain([first], batches):
-            *cells, last = (_cells(column.combine_chunks()) for column in batch.columns)
-            lines = pc.binary_join_element_wise(
-                *cells, pc.binary_join_element_wise(last, "\n", ""), ","
-            )
-            if len(lines):
-                file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+        file.writelines(in_threads(_lines, filter(len, chain([first], batches))))
+
+
+def _lines(batch: pa.Table) -> pa.Buffer:
+    columns, ending = batch.columns, "\n"
+    while len(columns) > 1 and columns[-1].null_count == len(batch):
+        columns, ending = columns[:-1], f",{ending}"
+    *cells, last = (_cells(column.combine_chunks()) for column in columns)
+    lines = pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, ending, ""), ",")
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
 def _cells(values: pa.Array) -> pa.Array:
@@ -46,8 +51,6 @@ def _quoted(texts: pa.Array) -> pa.Array:
 
 
 def write_parquet(path: Path, batches: Iterator[pa.Table]) -> None:
-    import pyarrow.parquet as pq
-
     first = next(batches)
     with (
         path.open("wb") as file,
@@ -57,10 +60,14 @@ def write_parquet(path: Path, batches: Iterator[pa.Table]) -> None:
             writer.write_table(batch)
 
 
-def write_graphml(path: Path, graph: Any) -> None:
-    import networkx as nx
-
+def write_graphml(path: Path, graph: nx.Graph) -> None:
+    """XML cannot hold some characters. Names lose them, and ids spell them out, as \\ufffe."""
     for _, details in graph.nodes(data=True):
         if "name" in details:
             details["name"] = _NOT_IN_XML.sub("", details["name"])
+    for node in list(filter(_NOT_IN_XML.search, graph)):
+        spelled = _NOT_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", node)
+        while spelled in graph:
+            spelled += "_"
+        nx.relabel_nodes(graph, {node: spelled}, copy=False)
     nx.write_graphml(graph, path, named_key_ids=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagfield.core.arrays import Ragged
+from tagfield.core.arrays import Array, Ragged
 from tagfield.core.compiled import even_spans, in_threads
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.etl.index.corpus import Corpus
@@ -16,6 +16,7 @@ TOP = 100
 # Counting the row of a tag on fewer photos than this takes well under a millisecond.
 COMMON_TAG_PHOTOS = 4000
 RUNS_PER_CHUNK = 20_000
+TAGS_PER_RUN = 100  # a photo with more costs as much as several runs
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,16 @@ def cooccurrence(
         whole = CsrCounts(kept, rows.tags[: kept[-1]].copy(), rows.counts[: kept[-1]].copy())
         return best_of_rows(rows, tags, TOP), whole
 
-    spans = even_spans(postings.tag_runs.lengths, RUNS_PER_CHUNK)
+    spans = even_spans(row_costs(photo_tags, postings), RUNS_PER_CHUNK)
     for done, chunk in enumerate(in_threads(count, spans), 1):
         reporter.progress("counting co-occurrence", done, len(spans))
         yield chunk
+
+
+def row_costs(photo_tags: Ragged, postings: Postings) -> Array:
+    """The cost of counting each tag's row, in runs. It bounds the row's length too."""
+    costs = postings.tag_runs.lengths
+    long = photo_tags.lengths > TAGS_PER_RUN
+    for photo in np.flatnonzero(long & (postings.runs > 0)):
+        costs[photo_tags[photo]] += len(photo_tags[photo]) // TAGS_PER_RUN
+    return costs

@@ -5,6 +5,8 @@ import numpy as np
 from tagfield.core.arrays import Array, Ragged
 from tagfield.core.compiled import in_threads, kernel, thread_count
 
+LONG_ROW = 64
+
 
 def renumbered(photo_tags: Ragged, photos: Array, numbers: Array) -> Ragged:
     """Those photos, each tag t now `numbers[t]`: ascending, once each, and without -1."""
@@ -36,6 +38,8 @@ def _renumber(offsets: Array, values: Array, photos: Array, numbers: Array, out:
             out[size] = numbers[values[entry]] if values[entry] >= 0 else -1
             size += out[size] >= 0
         last, size = size, first
+        if last - first > LONG_ROW:
+            _nearly_sort(out[first:last])
         for entry in range(first, last):  # an insertion sort that drops repeats
             tag, place = out[entry], size
             while place > first and out[place - 1] > tag:
@@ -47,6 +51,20 @@ def _renumber(offsets: Array, values: Array, photos: Array, numbers: Array, out:
                 size += 1
         lengths[row] = size - first
     return lengths
+
+
+@kernel
+def _nearly_sort(tags: Array) -> None:
+    """All but the last pass of Shell's sort, after which an insertion sort is quick."""
+    gap = len(tags) // 3
+    while gap > 1:
+        for entry in range(gap, len(tags)):
+            tag, place = tags[entry], entry
+            while place >= gap and tags[place - gap] > tag:
+                tags[place] = tags[place - gap]
+                place -= gap
+            tags[place] = tag
+        gap = gap // 3 | 1
 
 
 @kernel

@@ -33,6 +33,16 @@ from tagfield.etl.index.top_lists import best_of_rows
         ("geo:lat=45.7", ""),
         ("16:9", "169"),
         ("!!", ""),
+        ("❤️", ""),
+        ("I ❤️ NY", "iny"),
+        ("1️⃣", "1"),
+        ("\u0301\u3164", ""),
+        ("C++", "c++"),
+        ("#C#", "c#"),
+        ("C++ books", "c++books"),
+        ("Notepad++!", "notepad++"),
+        ("B+W", "bw"),
+        ("canon+50mm", "canon50mm"),
     ],
 )
 def test_clean_form(raw, clean):
@@ -46,7 +56,7 @@ def test_cleaning_matches_flickrs_recorded_pairs(shared):
         assert clean_tag(pair["raw"]) == ("" if "=" in pair["clean"] else pair["clean"])
 
 
-@given(st.lists(st.text() | st.text("aZ9 :=é\u0301İ")))
+@given(st.lists(st.text() | st.text("aZ9 :=é\u0301İ+#\ufe0f")))
 def test_columns_clean_like_single_tags_and_stay_clean(words):
     cleaned = [clean_tag(word) for word in words]
     assert clean_words(pa.array(words, pa.large_string())).to_pylist() == cleaned

@@ -62,3 +62,6 @@ SELECT photos.photo_id, photos.user_id, users.name AS user_name,
 FROM photos
 LEFT JOIN users USING (user_id)
 LEFT JOIN photo_tag_lists AS list ON list.photo = photos.id;
+
+-- Has its one row if any of the data is made up, so that exports and pages can say so.
+CREATE TABLE simulated (is_simulated INTEGER PRIMARY KEY);

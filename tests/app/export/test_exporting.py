@@ -2,7 +2,6 @@
 
 import csv
 import re
-from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -20,7 +19,7 @@ from tagfield.config.export import ExportSettings
 from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import DataError, SettingsError
 from tagfield.core.reporter import SILENT
-from tagfield.db import tables
+from tagfield.db import bulk, tables
 from tagfield.db.crawl.state import remember
 from tagfield.etl.pseudonyms import Pseudonyms
 from tagfield.etl.tables import presented
@@ -177,8 +176,7 @@ def test_the_queries_of_an_exported_split_are_not_imported_as_photos(built, tmp_
 
 
 def test_every_table_and_view_loads_whole_in_small_batches(built, monkeypatch):
-    small = {name: replace(table, rows_a_batch=2) for name, table in tables._LARGE.items()}
-    monkeypatch.setattr(tables, "_LARGE", small)
+    monkeypatch.setattr(bulk, "ROWS_PER_READ", 2)
     for name in tables.table_names(built.db):
         assert len(built.table(name)) == built.db.value(f"SELECT count(*) FROM {name}"), name
     for name in ("photo_tags", "cooccurrence", "tags", "contacts"):
@@ -195,7 +193,7 @@ def test_an_empty_store_exports_and_loads(db, tmp_path):
         store.export(tmp_path / "out", format=format, pseudonymous=True)
     assert (tmp_path / "out/contacts.csv").read_text() == "user_id,contact_id\n"
     assert store.import_files(tmp_path / "out").tables["photos"].read == 0
-    assert store.table("photos").shape == (0, 7)
+    assert store.table("photos").shape == (0, 17)
     with pytest.raises(DataError, match="run build"):
         store.table("tags")
     with pytest.raises(SettingsError, match="choose from"):
