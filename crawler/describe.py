@@ -40,14 +40,23 @@ def _as_flags(scope: dict[str, Any]) -> str:
     return " ".join(flags)
 
 
+def _is_open(status: dict[str, Any]) -> bool:
+    return bool(status["pending"] or status["failed"] or status["awaiting_refresh"])
+
+
+def crawl_condition(status: dict[str, Any]) -> str:
+    """Whether the crawl is "running", "stopped, unfinished" or "finished"."""
+    if status["running"]:
+        return "running"
+    return "stopped, unfinished" if _is_open(status) else "finished"
+
+
 def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
     """Lines for `crawl_status`. A store that was never crawled has none."""
     if not status["settings"]:
         return []
-    is_open = status["pending"] or status["failed"] or status["awaiting_refresh"]
-    state = "running" if status["running"] else "stopped, unfinished" if is_open else "finished"
     lines = [
-        f"Crawl: {state}",
+        f"Crawl: {crawl_condition(status)}",
         f"  Seeds: {', '.join(status['seeds']) or 'none'}",
         f"  Settings: {_as_flags(status['settings'])}",
     ]
@@ -60,7 +69,7 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
         "Pending": _by_kind(status["pending_by_kind"]) or "nothing",
         "Awaiting refresh": status["awaiting_refresh"]
         and counted(status["awaiting_refresh"], "list"),
-        "Time left": is_open and f"{roughly} {_length(status['left'])}",
+        "Time left": _is_open(status) and f"{roughly} {_length(status['left'])}",
         "Quota used": f"{calls_in_last_hour:,} of {status['calls_per_hour']:,.0f} calls "
         "in the last hour",
         "Capped": _by_kind(status["capped"]),

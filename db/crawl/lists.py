@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
-from tagfield.db.crawl.insert import insert_rows
+from tagfield.db.bulk import insert_rows
 from tagfield.db.database import Database
 
 Kind = Literal["photos", "contacts", "groups", "pool"]

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tagfield.db.bulk import insert_rows
 from tagfield.db.crawl.frontier import mark_contacts
-from tagfield.db.crawl.insert import insert_rows
 from tagfield.db.crawl.lists import Listing
 from tagfield.db.database import Database
 

@@ -44,6 +44,7 @@ def forget_crawl_state(db: Database, user_id: str) -> None:
         "crawl_lists WHERE owner = ?1 AND kind != 'pool'",
         "crawl_items WHERE user_id = ?1",
         "outside_contacts WHERE user_id = ?1 OR contact_id = ?1",
+        "contact_changes WHERE user_id = ?1 OR contact_id = ?1",
     ):
         db.execute(f"DELETE FROM {rows}", (user_id,))
 
