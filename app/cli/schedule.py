@@ -43,7 +43,7 @@ def command(path: Path, config: Path) -> None:
     way to other jobs, and `status` shows the history. A new store is crawled first.
     """
     plan = read_plan(config)
-    store = open_store(path, create=plan.has_seeds)
+    store = open_store(path, create=plan.has_start)
     schedule = Schedule(store.db, plan, store.reporter)
     for number in (signal.SIGTERM, signal.SIGINT):
         on_signal(number, lambda *_: schedule.stop())

@@ -23,7 +23,7 @@ class Plan:
     config: Path
     settings: ScheduleSettings
     triggers: dict[str, BaseTrigger]
-    has_seeds: bool
+    has_start: bool  # whether it names a seed or a search
     max_calls: int | None  # for one run of a crawl or refresh, however often it pauses
 
 
@@ -41,12 +41,13 @@ def read_plan(path: Path) -> Plan:
         raise SettingsError(
             f'{path} schedules no job; under [schedule], write for example refresh = "0 2 * * *"'
         )
-    variables = {name: os.environ.get(f"TAGFIELD_{name.upper()}") for name in ("seed", "max_calls")}
+    names = ("seed", "search_tag", "search_text", "search_box", "search_group", "max_calls")
+    variables = {name: os.environ.get(f"TAGFIELD_{name.upper()}") for name in names}
     crawl = checked(CrawlSettings, "crawl", **{k: value for k, value in variables.items() if value})
     checked(BuildSettings, "build")
     _check_names(checked(EvaluateCommandSettings, "evaluate"), tables.get("methods", {}))
     triggers = read_triggers(settings)
-    return Plan(path.absolute(), settings, triggers, bool(crawl.seed), crawl.max_calls)
+    return Plan(path.absolute(), settings, triggers, crawl.has_start, crawl.max_calls)
 
 
 def _check_names(evaluate: EvaluateCommandSettings, definitions: dict[str, Any]) -> None:

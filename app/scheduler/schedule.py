@@ -108,11 +108,11 @@ class Schedule:
                 self._reporter.note(f"Every crawl and refresh will fail: {error}")
 
     def _needs_first_crawl(self) -> bool:
-        if not self._plan.has_seeds:
+        if not self._plan.has_start:
             return False
         is_wanted = self._plan.triggers.keys() & CRAWLS or not row_counts(self._db)["users"]
         is_unfinished = runs.last_outcome(self._db, "crawl") not in (None, "done")
-        return is_unfinished or bool(is_wanted and not crawl_state(self._db))
+        return is_unfinished or bool(is_wanted and "scope" not in crawl_state(self._db))
 
     def _waiting(self) -> list[str]:
         """A refresh would begin with what the crawl has left, so it waits for the crawl."""

@@ -248,7 +248,7 @@ def test_the_examples_are_valid(cli, tmp_path):
     for name in ("nightly.toml", "hu-2012.toml"):
         (tmp_path / name).write_text(cli("schedule", "--example", name).stdout)
         plan = read_plan(tmp_path / name)
-        assert plan.has_seeds and {"full-refresh", "build", "evaluate"} <= plan.triggers.keys()
+        assert plan.has_start and {"full-refresh", "build", "evaluate"} <= plan.triggers.keys()
     assert "tagfield schedule" in cli("schedule", "--example", "tagfield.service").stdout
 
 
@@ -281,6 +281,11 @@ def test_a_missing_key_is_reported_at_the_start(tmp_path, db, monkeypatch):
     schedule.stop()
     schedule.run()
     assert any("will fail: set FLICKR_API_KEY" in note for note in notes)
+
+
+def test_a_search_is_a_first_crawl_too(bench):
+    with bench.running('build = "1h"\n[crawl]\nsearch-box = "-69,44,-68,45"'):
+        wait_for(lambda: ("crawl", "done") in bench.history())
 
 
 def test_a_new_store_is_crawled_first(tmp_path, monkeypatch):
