@@ -151,13 +151,19 @@ class Database:
 
     def _upgrade(self) -> None:
         self.execute("PRAGMA page_size = 16384")
-        with self._transaction():
-            version = self.value("PRAGMA user_version")  # another process may have been first
-            if version < FORMAT_VERSION:
-                # An older release's crawl would go on writing rows of the older format.
-                with self.only_one("crawl") if version else nullcontext():
-                    self._migrate(self._reporter if version else SILENT)
-                wal.stamp(self.connection, self.path)
+        try:
+            with self._transaction():
+                version = self.value("PRAGMA user_version")  # another process may have been first
+                if version < FORMAT_VERSION:
+                    # An older release's crawl would go on writing rows of the older format.
+                    with self.only_one("crawl") if version else nullcontext():
+                        self._migrate(self._reporter if version else SILENT)
+                    wal.stamp(self.connection, self.path)
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"cannot bring {self.path} to format {FORMAT_VERSION}: {error}; "
+                "it is unchanged, so check the disk's free space and try again"
+            ) from error
         self.checkpoint("PASSIVE")
 
     def _upgrade_a_copy(self) -> None:

@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from tagfield.core.errors import StoreError
+from tagfield.core.permissions import restrict, tighten
 from tagfield.db.database import Database
 from tagfield.db.locks import job_lock
-from tagfield.db.permissions import restrict, tighten
 from tagfield.db.wal import peek
 
 OWNER_FILE = ".tagfield-store"

@@ -7,7 +7,7 @@ from pathlib import Path
 lazy import filelock
 
 from tagfield.core.errors import StoreError
-from tagfield.db.permissions import restrict
+from tagfield.core.permissions import restrict
 
 
 def lock_file(store: Path, job: str) -> Path:

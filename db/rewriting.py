@@ -8,7 +8,7 @@ from tagfield.db.database import Database, Parameters
 
 def run_interruptibly(db: Database, sql: str, parameters: Parameters = ()) -> None:
     """Run `sql` once other writers allow. Ctrl-C reaches Python only if SQLite is in a thread."""
-    with db.write_lock(), ThreadPoolExecutor(1) as thread:
+    with ThreadPoolExecutor(1) as thread:
         while True:
             statement = thread.submit(db.execute, sql, parameters)
             try:

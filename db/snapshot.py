@@ -1,9 +1,14 @@
 """A consistent copy of a store, in one file."""
 
+import glob
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from tagfield.core.errors import StoreError
+from tagfield.core.permissions import restrict
+from tagfield.db import wal
 from tagfield.db.database import Database
 from tagfield.db.rewriting import run_interruptibly
 
@@ -11,19 +16,18 @@ from tagfield.db.rewriting import run_interruptibly
 def snapshot(db: Database, path: Path) -> None:
     """Copy one moment of the store. Writers are not held up, and deleted rows are not copied."""
     _check_destination(path)
-    # The name is fixed, so that the next try clears away what a kill left.
     partial = path.absolute().with_name(f".{path.name}.{db.path.name}.partial")
     with db.only_one("snapshot", wait=True):
-        _remove(partial)
         try:
-            partial.touch(db.path.stat().st_mode | 0o200)  # as private as the store
+            remove_partial_copies(db, path.parent)
+            partial.touch(0o600)
             run_interruptibly(db, "VACUUM INTO ?", (str(partial),))
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            path.touch(exist_ok=False)  # claims the name, or fails if it was taken meanwhile
+            _detach(partial)
+            restrict(partial, db.path)
+            path.touch(0o600, exist_ok=False)  # claims the name, or fails if it was taken meanwhile
             partial.replace(path)
         finally:
-            _remove(partial)
+            remove_partial_copies(db, path.parent)
 
 
 def _check_destination(path: Path) -> None:
@@ -35,6 +39,15 @@ def _check_destination(path: Path) -> None:
         raise StoreError(f"there is no folder {path.parent}; make it first")
 
 
-def _remove(partial: Path) -> None:
-    partial.unlink(missing_ok=True)
-    Path(f"{partial}-journal").unlink(missing_ok=True)
+def _detach(copy: Path) -> None:
+    """Neither the store's log nor its index belongs to the copy. The commit syncs the file."""
+    with closing(sqlite3.connect(copy)) as connection, connection:
+        wal.stamp(connection, copy)
+        connection.execute("DELETE FROM index_locations")
+
+
+def remove_partial_copies(db: Database, folder: Path) -> None:
+    """Clear away what a killed snapshot left. Hold the snapshot lock."""
+    for suffix in ("partial", "partial-journal"):
+        for path in folder.glob(f".*.{glob.escape(db.path.name)}.{suffix}"):
+            path.unlink()

@@ -9,6 +9,7 @@ from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.removals import erasure_is_due, mark_erased, predates, removals
 from tagfield.db.rewriting import run_interruptibly
+from tagfield.db.snapshot import remove_partial_copies
 from tagfield.db.stages import MODEL_PREFIX, discard_stages, finished_stages
 lazy from tagfield.pipeline.build import bring_up_to_date
 
@@ -46,7 +47,10 @@ def erase(db: Database, reporter: Reporter) -> None:
         resisting = discard_stages(db, _suspect_stages(db, removed))
     reporter.note("Rewriting the store, so that no deleted bytes remain.")
     # `secure_delete` is not enough: pages keep stale copies of rows that once moved elsewhere.
-    run_interruptibly(db, "VACUUM")
+    with db.write_lock():
+        run_interruptibly(db, "VACUUM")
+    with db.only_one("snapshot", wait=True):
+        remove_partial_copies(db, db.path.parent)
     if not db.checkpoint():
         reporter.note("Waiting for another program to finish reading the store.")
         while not db.checkpoint():

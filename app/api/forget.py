@@ -15,6 +15,7 @@ def forget(db: Database, user: str, reporter: Reporter) -> dict[str, int]:
     """`user` is an id or a stored screen name. Any call finishes an earlier one that was killed."""
     if not user.strip() or not user.isprintable():
         raise SettingsError("give the id or screen name of the user to forget")
+    db.check_writable()
     with build_lock(db, reporter):
         user_id = _identify(db, user)
         if user_id is None and not tables.forget_is_unfinished(db):

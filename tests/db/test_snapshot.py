@@ -61,7 +61,7 @@ def test_nothing_is_overwritten(cli, db, out, suffix):
 
 
 def test_nor_a_file_that_appears_meanwhile(cli, db, out, monkeypatch):
-    monkeypatch.setattr(snapshot, "run_interruptibly", lambda *_: out.write_text("mine"))
+    monkeypatch.setattr(snapshot, "restrict", lambda *_: out.write_text("mine"))
     cli("snapshot", db.path, out, code=1)
     assert out.read_text() == "mine" and list(out.parent.iterdir()) == [out]
 

@@ -1,10 +1,9 @@
 import json
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import upkeep
 from stores import fill
 from upkeep import crawl_settings, small_world, use_a_key, wait_for
 
@@ -18,18 +17,10 @@ from tagfield.simulator.server import Simulator
 
 USER, NAME = "77777777@N07", "Zoë Leaving"
 TRACES = (USER, NAME, "hersonly", "herphoto")
-# Another process reads the files, since opening a store here would drop SQLite's locks.
-SEARCH = """
-import pathlib, sys
-for path in pathlib.Path(sys.argv[1]).rglob("*"):
-    if path.is_file() and any(text.encode() in path.read_bytes() for text in sys.argv[2:]):
-        print(path.name)
-"""
 
 
 def files_with(folder, traces=TRACES):
-    command = [sys.executable, "-S", "-c", SEARCH, folder, *traces]
-    return subprocess.check_output(command, text=True).split()
+    return upkeep.files_with(folder, traces)
 
 
 def count(db, table):
@@ -116,11 +107,17 @@ def test_an_unseen_id_is_barred_and_a_current_build_stays(cli, store):
     assert store.status()["build"]["current"]
 
 
-def test_a_stale_build_goes_even_if_the_rows_have_gone(store):
+def test_a_build_finishes_a_forget_that_was_cut_short(store):
     with store.db.writing():
         tables.delete_user(store.db, USER)
-    store.forget(USER)
+    store.build(only="tags")
     assert files_with(store.db.path.parent) == []
+
+
+def test_a_build_that_fails_keeps_nothing_of_the_user(store, monkeypatch):
+    monkeypatch.setattr("tagfield.api.erasing.bring_up_to_date", lambda *_: 1 / 0)
+    store.forget(USER)
+    assert files_with(store.db.path.parent) == [] and count(store.db, "tags") == 0
 
 
 def test_no_import_brings_a_user_back(cli, db, tmp_path):
@@ -152,10 +149,10 @@ def test_imported_files_lose_names_that_mention_the_user(cli, store, tmp_path):
 
 @pytest.mark.parametrize("step", ["bring_up_to_date", "run_interruptibly", "mark_erased"])
 def test_the_same_command_finishes_one_that_was_killed(cli, store, step):
-    killed = f"""import os, sys, tagfield, tagfield.api.erasing as erasing
-erasing.{step} = lambda *_: os._exit(9)
+    killed = f"""import tagfield.api.erasing
+tagfield.api.erasing.{step} = lambda *_: os._exit(9)
 tagfield.open(sys.argv[1]).forget(sys.argv[2])"""
-    assert subprocess.call([sys.executable, "-c", killed, store.db.path, NAME]) == 9
+    assert upkeep.python(killed, store.db.path, NAME).returncode == 9
     assert "forget has not" in cli("status", store.db.path).stdout
     cli("forget", store.db.path, NAME)
     assert files_with(store.db.path.parent) == [] and not store.status()["forget_unfinished"]
