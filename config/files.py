@@ -1,19 +1,19 @@
 """The settings of `import`."""
 
 import codecs
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tagfield.config.settings import Moment, Pairs, Settings
+from tagfield.config.settings import EndMoment, Moment, Pairs, Settings
+from tagfield.core.fields import PHOTO_FIELDS
 
 Kind = Literal["photos", "contacts", "memberships", "pools", "users", "groups"]
 DateFormat = Literal["day-first", "month-first", "unix", "spreadsheet"]
-TagSeparator = Literal["space", "comma", "semicolon", "bar", "tab", "none"]
+# One of space, comma, semicolon, bar, tab, list and none, or else the separator itself.
+TagSeparator = Annotated[str, Field(min_length=1)]
 
-MAPPABLE_FIELDS = (
-    "photo_id", "user_id", "uploaded", "title", "tags", "contact_id", "group_id", "added",
-)  # fmt: skip
+MAPPABLE_FIELDS = ("photo_id", "user_id", *PHOTO_FIELDS, "contact_id", "group_id", "added")
 
 
 class ImportSettings(Settings):
@@ -21,10 +21,19 @@ class ImportSettings(Settings):
         None, description="What the files hold.  [default: photos, unless the header differs]"
     )
     column: Pairs = Field(
-        (), title="FIELD=HEADER", description="Read a field from the column with this header."
+        (),
+        title="FIELD=HEADER",
+        description="Read a field from the column with this header, or with none leave it out.",
     )
+    no_header: bool = Field(
+        False, description="The first row is data. Give --column FIELD=POSITION, counting from 1."
+    )
+    owner: str | None = Field(
+        None, title="ID", pattern=r"\S", description="The user of every row that names none."
+    )
+    undirected: bool = Field(False, description="Each row of contacts also holds in reverse.")
     since: Moment | None = Field(None, description="Keep only rows dated then or later.")
-    until: Moment | None = Field(None, description="Keep only rows dated then or earlier.")
+    until: EndMoment | None = Field(None, description="Keep only rows dated then or earlier.")
     sample: float = Field(1.0, gt=0, le=1, description="Keep this share of the users, whole.")
     random_seed: int = Field(0, description="Chooses the users of --sample.")
     id_prefix: str | None = Field(
@@ -36,7 +45,9 @@ class ImportSettings(Settings):
         False, description="Replace a stored photo's tags instead of adding to them."
     )
     tag_separator: TagSeparator | None = Field(
-        None, description="What stands between tags.  [default: decided once a file]"
+        None,
+        description="What stands between tags: space, comma, semicolon, bar, tab, list, none, "
+        "or any text.  [default: decided once a file]",
     )
     date_format: DateFormat | None = Field(None, description="How to read ambiguous dates.")
     encoding: str | None = Field(
@@ -46,16 +57,18 @@ class ImportSettings(Settings):
         False, description="Read quotation marks in CSV and TSV as ordinary characters."
     )
     include_private: bool = Field(
-        False, description="Keep the photos of a Flickr export that are not public."
+        False, description="Keep the photos and bookmarks that are marked private."
     )
 
     @field_validator("column")
     @classmethod
     def _fields_are_known(cls, pairs: tuple[str, ...]) -> tuple[str, ...]:
-        for pair in pairs:
-            field, _, header = pair.partition("=")
-            if field.strip() not in MAPPABLE_FIELDS or not header.strip():
+        given: dict[str, str] = {}
+        for field, equals, header in (pair.partition("=") for pair in pairs):
+            if (field := field.strip()) not in MAPPABLE_FIELDS or not equals:
                 raise ValueError(f"write FIELD=HEADER, with one of {', '.join(MAPPABLE_FIELDS)}")
+            if field != "tags" and given.setdefault(field, header) != header:
+                raise ValueError(f"{field} is given twice, and only tags can have several columns")
         return pairs
 
     @field_validator("encoding")
@@ -75,6 +88,9 @@ class ImportSettings(Settings):
 
     @property
     def headers(self) -> dict[str, str]:
-        """The header that `column` gives each field."""
-        pairs = (pair.partition("=") for pair in self.column)
-        return {field.strip(): header for field, _, header in pairs}
+        """The header that `column` gives each field. Further tags are "tags_2", "tags_3", ..."""
+        headers: dict[str, str] = {}
+        for field, _, header in (pair.partition("=") for pair in dict.fromkeys(self.column)):
+            is_further = field.strip() == "tags" and "tags" in headers
+            headers[f"tags_{len(headers) + 1}" if is_further else field.strip()] = header.strip()
+        return headers

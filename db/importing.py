@@ -9,17 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from tagfield.db.bulk import ROWS_PER_STATEMENT, insert_columns
+from tagfield.db.bulk import insert_columns
 from tagfield.db.database import Database
+from tagfield.db.photos import Rule, write_photos
 from tagfield.db.tallies import row_counts
 
 # Past this many rows, and a quarter of the table, rebuilding its indexes beats updating them.
 BULK_ROWS = 50_000
-
-
-class OwnerClash(Exception):
-    def __init__(self, photo_id: str, owner: str) -> None:
-        self.photo_id, self.owner = photo_id, owner
 
 
 def _updating(key: str, values: dict[str, str], when: str = "1") -> str:
@@ -39,11 +35,6 @@ def _stated(*names: str) -> dict[str, str]:
     return {name: f"coalesce(nullif(excluded.{name}, 'not fetched'), {name})" for name in names}
 
 
-_PHOTO_VALUES = _given("uploaded") | {
-    "source": "iif(source = 'pool', excluded.source, source)",
-    "tags": "iif(tags = excluded.tags, tags, merged_tags(tags, excluded.tags))",
-    "title": "iif(excluded.title = '', title, excluded.title)",
-}
 _USER_VALUES = _given("name", "hop", "gone", "contacts_state") | _stated(
     "photos_state", "groups_state"
 )
@@ -54,11 +45,6 @@ _DEFAULTS = {"gone": 0} | dict.fromkeys(
 _ON_CONFLICT = {
     "users": _updating("user_id", _USER_VALUES, when="hop IS NULL"),  # a crawl knows best
     "groups": _updating("group_id", _GROUP_VALUES),
-    "photos": _updating(
-        "photo_id",
-        _PHOTO_VALUES,
-        when="iif(user_id = excluded.user_id, 1, clash(photo_id, user_id))",
-    ),
     "contacts": "ON CONFLICT DO NOTHING",
     "memberships": "ON CONFLICT DO NOTHING",
     "pools": _updating("group_id, photo_id", _given("added")),
@@ -72,15 +58,8 @@ class Importer:
         self.db = db
         self.changed: Counter[str] = Counter()  # rows added or updated, by table
         self.withheld = 0  # pool rows whose photo may be a forgotten user's
-        self._clashes: list[OwnerClash] = []
         self._last_user = db.value("SELECT coalesce(max(id), 0) FROM users")
-        merge = (lambda stored, given: given) if replace_tags else _with_new_tags
-        db.connection.create_function("merged_tags", 2, merge)
-        db.connection.create_function("clash", 2, self._note_clash)
-
-    def _note_clash(self, photo_id: str, owner: str) -> bool:
-        self._clashes.append(OwnerClash(photo_id, owner))
-        return False
+        self._rule: Rule = "replace tags" if replace_tags else "add"
 
     def count(self, table: str) -> int:
         tallied = row_counts(self.db)
@@ -96,7 +75,7 @@ class Importer:
             return
         upkeep = self.db.execute(
             "SELECT type, name, sql FROM sqlite_master WHERE tbl_name = ?1"
-            " AND (name GLOB ?1 || '_by_*' OR name IN (?1 || '_added', ?1 || '_changed'))",
+            " AND (name GLOB ?1 || '_by_*' OR name = ?1 || '_added')",
             (table,),
         ).fetchall()
         for kind, name, _ in upkeep:
@@ -118,15 +97,13 @@ class Importer:
         for name, default in _DEFAULTS.items():
             if name in columns:
                 columns[name] = columns[name].fill_null(default)
+        if table == "photos":
+            self.changed[table] += write_photos(self.db, columns, self._rule)
+            return
         # OR FAIL spares SQLite a journal for each statement; any failure undoes the whole import.
         sql = f"INSERT OR FAIL INTO {table} ({', '.join(columns)}) VALUES {{rows}}"
         sql += f" {_ON_CONFLICT[table]}"
-        for start in range(0, len(rows), ROWS_PER_STATEMENT):
-            end = start + ROWS_PER_STATEMENT
-            insert_columns(self.db, sql, [column[start:end] for column in columns.values()])
-            self.changed[table] += self.db.value("SELECT changes()")
-        if self._clashes:
-            raise self._clashes[0]
+        self.changed[table] += insert_columns(self.db, sql, list(columns.values()))
 
     def _of_stored_photos(self, pools: pa.Table) -> pa.Table:
         """A pool row names no owner, so an unknown photo may be a forgotten user's."""
@@ -142,7 +119,7 @@ class Importer:
         """Make sure of users or groups that are known only by their ids."""
         table = "groups" if field == "group_id" else "users"
         sql = f"INSERT OR IGNORE INTO {table} ({field}) VALUES {{rows}}"
-        insert_columns(self.db, sql, [pa.array(sorted(ids), pa.string())])
+        insert_columns(self.db, sql, [sorted(ids)])
 
     def complete_contacts(self, *, everyone: bool, but: Collection[str]) -> None:
         """Mark contact lists as whole: everyone's, or new users' after an earlier contact file."""
@@ -172,9 +149,3 @@ def importing(db: Database, *, replace_tags: bool) -> Iterator[Importer]:
             yield Importer(db, replace_tags=replace_tags)
     finally:
         db.execute("PRAGMA foreign_keys = ON")
-
-
-def _with_new_tags(stored: str, given: str) -> str:
-    tags = stored.split("\t")
-    new = [tag for tag in dict.fromkeys(given.split("\t")) if tag not in tags]
-    return "\t".join(filter(None, [stored, *new]))

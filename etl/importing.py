@@ -14,8 +14,9 @@ from tagfield.core.errors import InputError
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.forgotten import forgotten_among
-from tagfield.db.importing import Importer, OwnerClash, importing
-from tagfield.etl.files.fields import FIELDS, TAG_LIMIT
+from tagfield.db.importing import Importer, importing
+from tagfield.db.photos import OwnerClash, TooManyTags
+from tagfield.etl.files.fields import FIELDS
 from tagfield.etl.files.merging import TwoOwners, first_of_each, merge_photos
 from tagfield.etl.files.reading import find_readings, users_file_beside
 from tagfield.etl.files.sorting import one_ahead
@@ -111,7 +112,7 @@ class _Loader:
         try:
             for rows in self.staging.sorters[kind]:
                 if kind == "photos":
-                    yield len(rows), self._within_limit(merge_photos(rows))
+                    yield len(rows), merge_photos(rows)
                 else:
                     yield len(rows), first_of_each(rows, "key")
         except TwoOwners as clash:
@@ -120,17 +121,6 @@ class _Loader:
             earlier = self.staging.files[first["file"]].source.path
             place = f"at line {first['line']}" if same_file else f"in {earlier}"
             raise self._refusal(second, f"{first['user_id']!r} {place}", "'{user}-'") from None
-
-    def _within_limit(self, photos: pa.Table) -> pa.Table:
-        is_long = pc.greater(pc.binary_length(photos["tags"]), TAG_LIMIT)
-        for photo in photos.filter(is_long).to_pylist():
-            if (tags := photo["tags"].count("\t") + 1) > TAG_LIMIT:
-                raise self._error(
-                    photo,
-                    f"photo {photo['photo_id']!r} has {tags:,} tags, and the limit is "
-                    f"{TAG_LIMIT:,}; remove it, or check that the id column names photos",
-                )
-        return photos
 
     def _without_forgotten(self, rows: pa.Table) -> pa.Table:
         for name in (name for name in USER_FIELDS if name in rows.column_names):
@@ -150,10 +140,12 @@ class _Loader:
                 self.importer.put_ids(field, new)
                 self.known[field] |= new
         try:
-            self.importer.put(kind, rows.select(FIELDS[kind]))
-        except OwnerClash as clash:
-            (row,) = rows.filter(pc.equal(rows["photo_id"], clash.photo_id)).to_pylist()
-            raise self._refusal(row, f"{clash.owner!r} in the store", "TEXT") from None
+            self.importer.put(kind, rows.select([n for n in FIELDS[kind] if n in rows.schema.names]))
+        except (OwnerClash, TooManyTags) as error:
+            (row,) = rows.filter(pc.equal(rows["photo_id"], error.photo_id)).to_pylist()
+            if isinstance(error, OwnerClash):
+                raise self._refusal(row, f"{error.owner!r} in the store", "TEXT") from None
+            raise self._error(row, str(error)) from None
 
     def _refusal(self, row: dict[str, Any], other_owner: str, prefix: str) -> InputError:
         return self._error(

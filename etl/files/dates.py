@@ -4,46 +4,66 @@ import re
 import warnings
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from dateutil.parser import parse
 
 from tagfield.config.files import DateFormat
-from tagfield.etl.files.rows import BadValue, count, excerpt, refuse_any
+from tagfield.core.arrays import Array
+from tagfield.etl.files.rows import BadValue, count, refuse_any, without_gaps
 
-_MISSING = (
-    "", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n",
-    "0000-00-00", "0000-00-00 00:00:00", "0000-01-01 00:00:00",
-)  # fmt: skip
 # Few digits before a capital E mark a number that a spreadsheet has rounded.
 _NUMBER = r"^-?\d+((\.\d*)?(e\+?\d+)?|\.\d{9,}E\+?\d+)$"
+_UNKNOWN = re.compile(r"0000|\d{4}[-:]00[-:]00|[ :]+$")  # from databases and cameras
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
+# Hours east of UTC. BST, CST and IST are left out, since each names several zones.
+_ZONES = {
+    "Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2,
+    "EEST": 3, "JST": 9, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7,
+    "PST": -8,
+}  # fmt: skip
+_CLOCK = re.compile(
+    r"[ T,]0?0:00(?::00(?:[.,]0+)?)?\s*(?P<half>(?i:[ap])(?i:\.?m)\b\.?)?\s*"
+    r"(?:(?P<sign>[+\u2212-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?\b(?: [A-Z]{3,4}$)?"
+    rf"|(?P<zone>{'|'.join(_ZONES)})\b)?"
+)
+_BEFORE_OFFSET = re.compile(r"\s*(?:GMT|UTC?)\s*(?=[+\u2212-]\d)")
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _SECONDS_PER_DAY = 86400
 _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
-_REMEDY = "write it as 2010-01-31, 2010-01-31T12:00:00 or Unix seconds"
+_NO_DATE = "{} is not a date; write it as 2010-01-31, 2010-01-31T12:00:00 or Unix seconds"
 
 
 class DateReader:
-    """Reads one column of one file. What its first values settle holds for the rest."""
+    """Reads one column of one file. What its first values settle holds for the rest.
 
-    def __init__(self, date_format: DateFormat | None = None) -> None:
+    With `ignore_zones`, a time is what the clock showed, read as UTC.
+    """
+
+    def __init__(self, date_format: DateFormat | None = None, *, ignore_zones: bool = False) -> None:
         self.order: str | None = (
             date_format if date_format in ("day-first", "month-first") else None
         )
         self.numbers: str | None = None if self.order else date_format
+        self._ignore_zones = ignore_zones
+        self._midnights: dict[str, tuple[int | None, bool]] = {}
 
     def __call__(self, values: pa.Array) -> pa.Array:
-        if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
-            return _seconds(values)
+        if pa.types.is_timestamp(values.type):
+            return _seconds(pc.local_timestamp(values) if self._ignore_zones else values)
+        if pa.types.is_date(values.type):
+            return _seconds(values.cast(pa.timestamp("ms")))
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             return self._from_numbers(values.cast(pa.float64(), safe=False))
-        texts = pc.utf8_trim_whitespace(values.cast(pa.string()))
+        texts = values.cast(pa.string())
         if count(pc.ascii_is_decimal(texts)) == len(texts):
             return self._from_numbers(texts.cast(pa.float64()))
-        texts = pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(_MISSING)), None, texts)
-        is_number = pc.match_substring_regex(texts, _NUMBER)
+        texts = without_gaps(texts)
+        if not count(is_number := pc.match_substring_regex(texts, _NUMBER)):
+            return self._from_texts(texts)
         numbers = self._from_numbers(pc.if_else(is_number, texts, None).cast(pa.float64()))
         return pc.coalesce(numbers, self._from_texts(pc.if_else(is_number, None, texts)))
 
@@ -59,74 +79,129 @@ class DateReader:
             numbers = np.round((numbers - _SPREADSHEET_DAYS_TO_1970) * _SECONDS_PER_DAY)
         else:
             for _ in ("milliseconds", "microseconds", "nanoseconds"):
-                numbers = np.where(abs(numbers) >= 1e11, numbers / 1000, numbers)
+                is_finer = abs(numbers) >= 1e11
+                is_finer |= (numbers < 0) & is_finer.any()  # the 1960s are small in any unit
+                numbers = np.where(is_finer, numbers / 1000, numbers)
         is_absurd = (numbers < _YEAR_1) | (numbers >= _YEAR_10000)
-        refuse_any(pa.array(is_absurd), values, f"{{}} is not a date; {_REMEDY}")
+        refuse_any(pa.array(is_absurd), values, _NO_DATE)
         return pa.array(np.floor(np.nan_to_num(numbers)).astype(np.int64), mask=missing)
 
     def _from_texts(self, texts: pa.Array) -> pa.Array:
-        for zone in (None, "UTC"):
-            with suppress(pa.ArrowInvalid):
-                return _seconds(texts.cast(pa.timestamp("us", zone)))
-        encoded = texts.dictionary_encode()
-        distinct = encoded.dictionary.to_pylist()
-        self.order = self.order or _order_shown_by(distinct)
-        seconds = []
+        if texts.null_count == len(texts):
+            return pa.nulls(len(texts), pa.int64())
+        for zone in (None,) if self._ignore_zones else (None, "UTC"):
+            with suppress(pa.ArrowInvalid):  # ISO 8601; a few rows go first, as failing is slow
+                texts[:50].cast(iso := pa.timestamp("us", zone))
+                seconds = _seconds(texts.cast(iso))
+                return pc.if_else(pc.starts_with(texts, "0000"), None, seconds)
+        # A file has few days and many times, so only the days go through Python.
+        days, hours, seconds = _without_time_of_day(texts)
+        encoded = days.dictionary_encode()
+        new = [day for day in encoded.dictionary.to_pylist() if day not in self._midnights]
+        self.order = self.order or _order_shown_by(new)
         with warnings.catch_warnings(action="error"):  # dateutil only warns of an unknown zone
-            for text in distinct:
+            for day in new:
                 try:
-                    moment = self._parse(text)
-                    seconds.append(int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
-                except BadValue as error:
-                    raise BadValue(str(error), pc.index(texts, text).as_py()) from None
-                except ValueError, ArithmeticError, Warning:
-                    cause = f"{excerpt(text)} is not a date; {_REMEDY}"
-                    raise BadValue(cause, pc.index(texts, text).as_py()) from None
-        return pa.array(seconds, pa.int64()).take(encoded.indices)
+                    self._midnights[day] = self._midnight(day)
+                except (ValueError, ArithmeticError, Warning, BadValue) as error:
+                    cause = str(error) if isinstance(error, BadValue) else _NO_DATE
+                    refuse_any(pc.equal(days, day), texts, cause)
+        found = map(self._midnights.__getitem__, encoded.dictionary.to_pylist())
+        midnights, halves = (pa.array(part).take(encoded.indices) for part in zip(*found, strict=True))
+        hours = np.where(halves.fill_null(False), hours % 12, hours)
+        return pc.add(midnights.cast(pa.int64()), hours * 3600 + seconds)
 
-    def _parse(self, text: str) -> datetime:
-        if match := _DAY_AND_MONTH.fullmatch(text):
-            day, _, month, year, time = match.groups()
-            if self.order is None and int(day) != int(month):
-                raise BadValue(
-                    f"the date {excerpt(text)} could have the day or the month first; "
-                    "pass --date-format day-first or --date-format month-first"
-                )
-            if self.order == "month-first":
-                day, month = month, day
-            if len(year) == 2:
-                year = str(datetime.strptime(year, "%y").year)
-            text = f"{year}-{month:0>2}-{day:0>2}{time}"
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)
-        if not re.match(r"\d{4}[-/.]\d|.*[A-Za-z]{3}.*\d{4}|\d\d?[- ][A-Za-z]{3}[- ]\d\d", text):
-            raise ValueError("dateutil would guess the missing parts")
-        from dateutil.parser import parse
+    def _midnight(self, text: str) -> tuple[int | None, bool]:
+        """The time of a text whose clock shows zeros, and whether that clock has twelve hours."""
+        if _UNKNOWN.match(text):
+            return None, False
+        # dateutil reads GMT+2 as POSIX does, two hours west, and nobody who writes it means that.
+        text = re.sub(r"\s*\([^()]*\)$", "", text)
+        text = _BEFORE_OFFSET.sub(" " if _CLOCK.search(text) else " 0:00 ", text)
+        shift, half = 0, None
+        if clock := _CLOCK.search(text):
+            text, half = f"{text[: clock.start()]} {text[clock.end() :]}".strip(" ,"), clock["half"]
+            east = int(clock["hours"] or 0) * 3600 + int(clock["minutes"] or 0) * 60
+            east = (east if clock["sign"] == "+" else -east) + _ZONES.get(clock["zone"], 0) * 3600
+            shift = 12 * 3600 * bool(half and half[0] in "pP") - east * (not self._ignore_zones)
+        moment = _parse(text, self.order)
+        zone = UTC if self._ignore_zones else moment.tzinfo or UTC
+        return int(moment.replace(tzinfo=zone).timestamp()) + shift, bool(half)
 
-        return parse(text, default=datetime(1970, 1, 1))
+
+def _without_time_of_day(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
+    """The texts with zeros for the digits of H:MM:SS.f, their hours, and their further seconds."""
+    validity, offsets, content = texts.buffers()
+    data = np.append(np.frombuffer(content, np.uint8), np.zeros(16, np.uint8))
+    bounds = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    found = pc.find_substring_regex(texts, r"[ T,](?:[01]?\d|2[0-3]):[0-5]\d").fill_null(-1)
+    rows = np.flatnonzero(found.to_numpy() >= 0)
+    start, end = bounds[rows] + found.to_numpy()[rows] + 1, bounds[rows + 1]
+
+    def take_digit(at: Array, wanted: Array | bool = True, below: int = 10) -> tuple[Array, Array]:
+        digit = data[at] - np.uint8(ord("0"))
+        is_digit = wanted & (digit < below) & (at < end)
+        data[at[is_digit]] = ord("0")
+        return digit.astype(np.int64) * is_digit, is_digit
+
+    hours, seconds = np.zeros((2, len(texts)), np.int64)
+    (first, _), (second, has_two) = take_digit(start), take_digit(start + 1)
+    hours[rows] = np.where(has_two, 10 * first + second, first)
+    colon = start + 1 + has_two
+    tens, goes_on = take_digit(colon + 4, data[colon + 3] == ord(":"), below=6)
+    minutes = 10 * take_digit(colon + 1)[0] + take_digit(colon + 2)[0]
+    seconds[rows] = 60 * minutes + 10 * tens + take_digit(colon + 5, goes_on)[0]
+    goes_on, at = goes_on & np.isin(data[colon + 6], list(b".,")), colon + 7
+    while goes_on.any():
+        goes_on = take_digit(at, goes_on)[1]
+        at = at + goes_on
+    buffers = [validity, offsets, pa.py_buffer(data)]
+    return pa.Array.from_buffers(texts.type, len(texts), buffers, offset=texts.offset), hours, seconds
+
+
+@lru_cache(1 << 15)
+def _parse(text: str, order: str | None) -> datetime:
+    if match := _DAY_AND_MONTH.fullmatch(text):
+        day, _, month, year, time = match.groups()
+        if order is None and int(day) != int(month):
+            raise BadValue(
+                "the date {} could have the day or the month first; "
+                "pass --date-format day-first or --date-format month-first"
+            )
+        if order == "month-first":
+            day, month = month, day
+        if len(year) == 2:
+            year = str(datetime.strptime(year, "%y").year)
+        text = f"{year}-{month:0>2}-{day:0>2}{time}"
+    text = re.sub(r"^(\d{4})[:/](\d\d)[:/](?=\d\d)", r"\1-\2-", text)  # EXIF has colons
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    if not re.match(r"\d{4}[-/.]\d|.*[A-Za-z]{3}.*\d{4}|\d+[- ][A-Za-z]{3,}[- ]\d\d", text):
+        raise ValueError("dateutil would guess the missing parts")
+    return parse(text, default=datetime(1970, 1, 1))
 
 
 def _seconds(moments: pa.Array) -> pa.Array:
-    if pa.types.is_date(moments.type):
-        moments = moments.cast(pa.timestamp("ms"))
     ticks = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[moments.type.unit]
-    return pc.divide(moments.cast(pa.int64()), ticks)
+    counts = moments.cast(pa.int64()).fill_null(0).to_numpy()
+    return pa.array(counts // ticks, mask=moments.is_null().to_numpy(zero_copy_only=False))
 
 
 def _meaning_of(numbers: np.ndarray, first_row: int) -> str:
     """Numbers are Unix times, unless all of them look like something else."""
     low, high = numbers.min(), numbers.max()
-    if low >= 1990_01_01 and high <= 2099_12_31:
+    if low >= 1800_01_01 and high <= 2099_12_31:
         months, days = numbers // 100 % 100, numbers % 100
         if min(months.min(), days.min()) >= 1 and months.max() <= 12 and days.max() <= 31:
             return "yyyymmdd"
-    if low > 2000 and high < 2050:
-        doubt = "a year; write whole dates"
+    if low > 1800 and high < 2050:
+        meaning = "a year; write whole dates"
     elif low > 32874 and high < 49999:
-        doubt = "a spreadsheet's count of days; pass --date-format spreadsheet"
+        meaning = "a spreadsheet's count of days; pass --date-format spreadsheet"
     else:
         return "unix"
-    raise BadValue(f"the date {numbers[0]:g} looks like {doubt}, or --date-format unix", first_row)
+    cause = f"the date {numbers[0]:g} looks like {meaning}, or --date-format unix"
+    raise BadValue(cause, first_row)
 
 
 def _order_shown_by(texts: list[str]) -> DateFormat | None:

@@ -24,7 +24,7 @@ _FIELDS = {
     "artistid": "item", "bookmarkid": "item", "tagid": "tag_id", "id": "tag_id",
     "tagvalue": "tag", "value": "tag", "timestamp": "uploaded",
 } | dict(zip(_TIME, _TIME, strict=True))  # fmt: skip
-_PHOTOS = Layout.of("photos", "photo_id", "user_id", "uploaded", "tags")
+_PHOTOS = Layout.of("photos", "photo_id", "user_id", "item_id", "uploaded", "tags")
 
 
 def is_hetrec(sources: list[Source]) -> bool:
@@ -82,6 +82,7 @@ def _photos(source: Source, names: pa.Table) -> Iterator[RawRows]:
         columns = {
             "photo_id": pc.binary_join_element_wise(*parts, "-"),
             "user_id": table["user_id"],
+            "item_id": table["item"],
             "uploaded": _dates(table),
             "tags": names["tag"].take(places),
             "line": table["line"],

@@ -2,29 +2,28 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from tagfield.config.files import ImportSettings, Kind
+from tagfield.core.fields import PHOTO_FIELDS, PLACE
 
 # The headers that mean each field, best first, as `plain` spells them.
 _USER = "userid ownerid owner user nsid usernsid ownernsid"
 _PHOTO = "photoid photo imageid id"
 _GROUP = "groupid group groupnsid"
-_UPLOADED = (
-    "uploaded dateupload dateuploaded uploaddate uploadtime uploadedat posted dateposted "
-    "timestamp date time datetime createdat created"
-)
 _HEADERS: dict[Kind, dict[str, str]] = {
     "photos": {
         "photo_id": _PHOTO,
-        "user_id": f"{_USER} username",
-        "uploaded": _UPLOADED,
-        "title": "title",
-        "tags": "tags tag usertags keywords keyword",
+        "user_id": f"{_USER} username owneruserid authorid uid",
+        **{name: field.headers for name, field in PHOTO_FIELDS.items()},
         "raw_tags": "rawtags",
         "source": "source",
+        "is_public": "ispublic public visibilityispublic privacy",
+        "is_private": "isprivate private",
+        "place_is_public": "geoispublic geopermsispublic",
+        "taken_is_unknown": "datetakenunknown datestakenunknown",
     },
     "users": {
         "user_id": _USER,
@@ -43,12 +42,29 @@ _HEADERS: dict[Kind, dict[str, str]] = {
         "pool_state": "poolstate",
     },
     "contacts": {
-        "user_id": f"{_USER} followerid follower source from",
-        "contact_id": "contactid contact friendid friend followeeid followee target to",
+        "user_id": f"{_USER} followerid follower source from fromnodeid src",
+        "contact_id": "contactid contact friendid friend followeeid followee target to "
+        "tonodeid dst",
+        "direction": "type",  # Gephi's
     },
     "pools": {"group_id": _GROUP, "photo_id": _PHOTO, "added": "added dateadded date timestamp"},
     "memberships": {"user_id": f"{_USER} memberid member", "group_id": _GROUP},
 }
+# What particular programs call a photo's fields, such as Flickr's nested keys once flattened.
+_OTHER_HEADERS = {
+    "photo_id": "sourcefile",
+    "uploaded": "datesposted creationdate adddate timeadded dateadded published",
+    "title": "titlecontent objectname",
+    "tags": "tagstag tagscontent rawtag hashtags",
+    "item_id": "href",
+    "taken": "datestaken",
+    "latitude": "locationlatitude geolatitude",
+    "longitude": "locationlongitude geolongitude",
+    "accuracy": "locationaccuracy",
+    "description": "descriptioncontent imagedescription captionabstract",
+    "url": "urll urlo urlz urlc urln urls",
+}
+_OWNER_NAMES = "ownername ownerusername author screenname photographer"  # for want of an id
 _REQUIRED: dict[Kind, tuple[str, ...]] = {
     "photos": ("user_id", "tags"),
     "users": ("user_id", "contacts_state"),
@@ -68,12 +84,14 @@ def plain(header: str) -> str:
 class Layout:
     kind: Kind
     headers: Sequence[str]
-    positions: dict[str, int]  # of each field among the headers
-    tags_are_tabbed: bool = False
+    positions: dict[str, int]  # of each field among the headers; further tags are "tags_2", ...
+    is_published: bool = False  # its reader knows the format, and has put tabs between the tags
+    tag_separator: str | None = None  # if the program that wrote the file is known
+    is_undirected: bool = False
 
     @classmethod
     def of(cls, kind: Kind, *fields: str) -> Self:
-        """For the reader of a published format, which has found the fields and split the tags."""
+        """For the reader of a published format."""
         return cls(kind, fields, {field: at for at, field in enumerate(fields)}, True)
 
     @property
@@ -91,10 +109,6 @@ class Layout:
         """Our exports need no tidying or guessing, and must come back exactly."""
         return {"tags", "raw_tags", "source"} <= self.positions.keys()
 
-    @property
-    def tag_header_is_singular(self) -> bool:
-        return plain(self.columns.get("tags", "")) in ("tag", "keyword")
-
 
 class HeaderProblem(Exception):
     """Why these headers are not those of a table. `matched` says how near they came."""
@@ -110,7 +124,7 @@ def find_layout(headers: Sequence[str], settings: ImportSettings) -> Layout:
     for kind in _HEADERS:
         if settings.format in (None, kind):
             try:
-                return _layout_as(kind, headers, settings.headers)
+                return _layout_as(kind, headers, settings)
             except HeaderProblem as problem:
                 if problem.matched > len(headers):
                     raise
@@ -118,32 +132,89 @@ def find_layout(headers: Sequence[str], settings: ImportSettings) -> Layout:
     raise problems[0]
 
 
-def _layout_as(kind: Kind, headers: Sequence[str], mapped: dict[str, str]) -> Layout:
+def numbered_layout(width: int, settings: ImportSettings) -> Layout:
+    """For rows without a header, whose columns are known as 1, 2, ..."""
+    columns = settings.column
+    if not columns and settings.format in ("contacts", "memberships", "pools"):
+        fields = _REQUIRED[settings.format][bool(settings.owner) and width == 1 :]
+        columns = tuple(f"{field}={at}" for at, field in enumerate(fields, 1))
+    numbers = [str(at) for at in range(1, width + 1)]
+    try:
+        return find_layout(numbers, settings.model_copy(update={"column": columns}))
+    except HeaderProblem:
+        raise HeaderProblem(
+            f"the rows have {width} column(s) and no header; give their places, as in "
+            "--column user_id=1 --column tags=2, or pass --format contacts for an edge list",
+            0,
+        ) from None
+
+
+def _layout_as(kind: Kind, headers: Sequence[str], settings: ImportSettings) -> Layout:
     names = [plain(header) for header in headers]
+    known, mapped = _HEADERS[kind], settings.headers
+    is_exiftool = "sourcefile" in names
+    if is_exiftool:  # with -G it writes "XMP:Subject"
+        names = [plain(header.rpartition(":")[2]) for header in headers]
+    if kind == "photos":
+        known = _photo_headers(names, settings)
+        if "tags" in mapped:
+            known = known | {"raw_tags": ""} | {f: "" for f in mapped if f.startswith("tags_")}
     claimed = {plain(header) for header in mapped.values()}
     positions: dict[str, int] = {}
-    for field, known in _HEADERS[kind].items():
+    for field, synonyms in known.items():
+        candidates = [name for name in synonyms.split() if name not in claimed]
         if field in mapped:
             candidates = [plain(mapped[field])]
-        elif field == "raw_tags" and "tags" in mapped:
-            continue
-        else:
-            candidates = [name for name in known.split() if name not in claimed]
         if name := next((name for name in candidates if name in names), None):
             positions[field] = names.index(name)
 
     present = positions.keys() | ({"tags"} if "raw_tags" in positions else set())
-    wanted = [*_REQUIRED[kind], *(field for field in mapped if field in _HEADERS[kind])]
-    shown = ", ".join(header.strip()[:30] for header in headers[:12])
+    if settings.owner and not mapped.get("user_id"):
+        present.add("user_id")
+    wanted = [*_REQUIRED[kind], *(field for field in mapped if field in known and mapped[field])]
     if missing := next((field for field in wanted if field not in present), None):
-        lack = f"is headed {mapped[missing]!r}" if missing in mapped else f"holds {missing}"
-        raise HeaderProblem(
-            f"no column {lack} (the header is: {shown}); "
-            f"name the column with --column {missing}=HEADER, or the table with --format",
-            len(positions),
-        )
+        raise HeaderProblem(_lack(missing, headers, mapped), len(positions))
     for position in positions.values():
-        if names.count(names[position]) > 1:
+        if names.count(names[position]) > 1 and not is_exiftool:
             cause = f"two columns are headed {headers[position].strip()!r}; rename one"
             raise HeaderProblem(cause, len(headers) + 1)
-    return Layout(kind, headers, positions)
+    if not positions.keys() >= {"latitude", "longitude"}:
+        positions = {field: at for field, at in positions.items() if field not in PLACE}
+    layout = Layout(kind, headers, positions)
+    return replace(layout, tag_separator="comma") if is_exiftool else layout
+
+
+def _photo_headers(names: list[str], settings: ImportSettings) -> dict[str, str]:
+    known = dict(_HEADERS["photos"])
+
+    def has(field: str) -> bool:
+        return bool(set(known[field].split()) & set(names)) or field in settings.headers
+
+    # A row without an id is known by its date and title. Reading them from further headers
+    # would give the photos of a file that was imported before new ids.
+    ids_are_fixed = has("user_id") and has("tags") and not has("photo_id")
+    for field, others in _OTHER_HEADERS.items():
+        if not (ids_are_fixed and field in ("photo_id", "uploaded", "title")):
+            known[field] += f" {others}"
+    if not settings.owner:
+        known["user_id"] += f" {_OWNER_NAMES}"
+    if "href" in names:  # bookmarks, as Delicious and Pinboard write them
+        known["is_public"] += " shared"
+        if not has("title") and not ids_are_fixed:
+            known |= {"title": "description", "description": "extended"}
+    tag_columns = [name for name in names if re.fullmatch(r"(tag|keyword)s?\d+", name)]
+    if "sourcefile" in names:  # programs fill in either, or both
+        tag_columns = [name for name in ("keywords", "subject") if name in names]
+    if tag_columns and "tags" not in settings.headers and (not has("tags") or not has("user_id")):
+        known |= {f"tags_{at}": name for at, name in enumerate(tag_columns[1:], 2)}
+        known["tags"] = tag_columns[0]
+    return known
+
+
+def _lack(field: str, headers: Sequence[str], mapped: dict[str, str]) -> str:
+    shown = ", ".join(header.strip()[:30] for header in headers[:12])
+    lack = f"is headed {mapped[field]!r}" if mapped.get(field) else f"holds {field}"
+    remedy = f"name the column with --column {field.removesuffix('_2')}=HEADER"
+    if field == "user_id":
+        remedy += ", the one owner with --owner ID"
+    return f"no column {lack} (the header is: {shown}); {remedy}, or the table with --format"

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagfield.core.arrays import Array, Ragged
+from tagfield.core.fields import PHOTO_FIELDS, PLACE
 from tagfield.etl.files.rows import count
 from tagfield.etl.index.tag_lists import joined, split_tags
 
@@ -17,7 +18,7 @@ class TwoOwners(Exception):
 
 
 def merge_photos(rows: pa.Table) -> pa.Table:
-    """A photo gets all its rows' tags, the earliest date and the first title.
+    """A photo gets all its rows' tags, the earliest upload time, and the first of other values.
 
     Rows also have `file` and `line`, and `derived` where `photo_id` is a digest of the row.
     """
@@ -30,24 +31,22 @@ def merge_photos(rows: pa.Table) -> pa.Table:
     if (clashes := np.flatnonzero(_starts(rows["user_id"]) & ~starts)).size:
         raise TwoOwners(*rows.slice(clashes[0] - 1, 2).to_pylist())
     photo = np.cumsum(starts) - 1
-    titles = pc.if_else(pc.equal(rows["title"], ""), None, rows["title"])
-    merged = (
-        pa.table({"photo": photo, "uploaded": rows["uploaded"], "title": titles})
-        .group_by("photo", use_threads=False)
-        .aggregate([("uploaded", "min"), ("title", "first")])
-        .sort_by("photo")
-    )
-    return with_columns(
-        rows.filter(starts),
-        uploaded=merged["uploaded_min"],
-        title=merged["title_first"].fill_null(""),
-        tags=_joined_tags(rows["tags"].combine_chunks(), photo),
-    )
+    merged = {"tags": _joined_tags(rows["tags"].combine_chunks(), photo)}
+    for name in PHOTO_FIELDS.keys() & set(rows.column_names) - {"tags"}:
+        values = rows["latitude" if name in PLACE else name]
+        is_unknown = pc.equal(values, "") if name == "title" else values.is_null()
+        preference = values.fill_null(2**62) if name == "uploaded" else is_unknown
+        merged[name] = rows[name].take(_first_least(preference.to_numpy(), starts, photo))
+    return with_columns(rows.filter(starts), **merged)
+
+
+def _first_least(values: Array, starts: Array, group: Array) -> Array:
+    """For each group of adjacent rows, the first row that has its least value."""
+    least = np.flatnonzero(values == np.minimum.reduceat(values, np.flatnonzero(starts))[group])
+    return least[np.diff(group[least], prepend=-1) > 0]
 
 
 def first_of_each(rows: pa.Table, key: str) -> pa.Table:
-    if _starts(rows[key]).all():
-        return rows
     rows = _in_file_order(rows, key)
     return rows.filter(_starts(rows[key]))
 
@@ -57,8 +56,9 @@ def with_columns(table: pa.Table, **columns: pa.Array) -> pa.Table:
 
 
 def _in_file_order(rows: pa.Table, key: str) -> pa.Table:
-    order = np.lexsort((rows["line"], rows["file"], np.cumsum(_starts(rows[key]))))
-    return rows.take(order)
+    if (starts := _starts(rows[key])).all():
+        return rows
+    return rows.take(np.lexsort((rows["line"], rows["file"], np.cumsum(starts))))
 
 
 def _starts(values: pa.ChunkedArray) -> Array:
@@ -68,6 +68,7 @@ def _starts(values: pa.ChunkedArray) -> Array:
 
 def _number_equal_rows(rows: pa.Table) -> pa.Table:
     """Equal rows without ids are separate photos, as after a bulk upload."""
+    rows = _in_file_order(rows, "photo_id")  # they may differ in fields that the id leaves out
     places = np.arange(len(rows))
     numbers = places - np.maximum.accumulate(places * _starts(rows["photo_id"])) + 1
     numbered = pc.binary_join_element_wise(

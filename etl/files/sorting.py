@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,13 +16,12 @@ BYTES_PER_RUN = 48 << 20
 BYTES_PER_CHUNK = 1 << 18
 CHUNKS_PER_STEP = 64
 
-Item = TypeVar("Item")
-
 
 class _Chunk(NamedTuple):
     first_key: str
     offset: int
     size: int
+    schema: pa.Schema
 
 
 class Sorter:
@@ -40,7 +39,6 @@ class Sorter:
     def add(self, table: pa.Table) -> None:
         if not len(table):
             return
-        self._schema = table.schema
         self.rows += len(table)
         self._waiting.append(table)
         self._waiting_bytes += table.nbytes
@@ -57,7 +55,7 @@ class Sorter:
             held = [*held, *map(self._read, chunks[start:end])]
             if end < len(chunks):
                 # No unread chunk has a key below the first key of the next one.
-                rows = pa.concat_tables(held)
+                rows = _concatenated(held)
                 is_ready = pc.less(rows[self.key], chunks[end].first_key)
                 held = [rows.filter(pc.invert(is_ready)).combine_chunks()]
                 if len(ready := rows.filter(is_ready)):
@@ -66,26 +64,33 @@ class Sorter:
             yield self._sorted(held)
 
     def _sorted(self, tables: list[pa.Table]) -> pa.Table:
-        return pa.concat_tables(tables).combine_chunks().sort_by(self.key)
+        return _concatenated(tables).combine_chunks().sort_by(self.key)
 
     def _spill(self) -> None:
         run = self._sorted(self._waiting)
         self._waiting, self._waiting_bytes = [], 0
+        schema = run.schema
         for batch in run.to_batches(max(1, len(run) * BYTES_PER_CHUNK // run.nbytes)):
             content = batch.serialize()
-            self._chunks.append(_Chunk(batch[self.key][0].as_py(), self._file.tell(), len(content)))
+            first_key = batch[self.key][0].as_py()
+            self._chunks.append(_Chunk(first_key, self._file.tell(), len(content), schema))
             self._file.write(content)
 
     def _read(self, chunk: _Chunk) -> pa.Table:
         self._file.seek(chunk.offset)
         content = pa.py_buffer(self._file.read(chunk.size))
-        return pa.table(pa.ipc.read_record_batch(content, self._schema))
+        return pa.table(pa.ipc.read_record_batch(content, chunk.schema))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._file.close()
+
+
+def _concatenated(tables: list[pa.Table]) -> pa.Table:
+    """A column that only some tables have is null in the others."""
+    return pa.concat_tables(tables, promote_options="default")
 
 
 def one_ahead[Item](items: Iterator[Item]) -> Generator[Item]:

@@ -14,15 +14,14 @@ import pyarrow.compute as pc
 from tagfield.config.files import ImportSettings, Kind
 from tagfield.core.errors import SettingsError
 from tagfield.core.reporter import Reporter
-from tagfield.etl.files.fields import DATES, FieldReader, derived_ids, is_blank
-from tagfield.etl.files.layouts import Layout
+from tagfield.etl.files.fields import FieldReader, derived_ids, wanted_rows
 from tagfield.etl.files.merging import with_columns
 from tagfield.etl.files.rows import BadValue, RawRows, count, mend_where
 from tagfield.etl.files.sorting import Sorter, one_ahead
 from tagfield.etl.files.sources import Source
 
 USER_FIELDS = ("user_id", "contact_id")
-_SEPARATORS = {"none": "one tag a row", None: ""}
+_FILTERED_DATES = {"photos": "uploaded", "pools": "added"}
 
 
 @dataclass
@@ -69,22 +68,20 @@ class Staging:
                     task, source.position, source.size + 1, f"{file.rows:,} rows"
                 )
         self.reporter.progress(task, 1, 1)
-        if layout and (choices := _choices(layout, reader)):
+        if layout and (choices := reader.choices(layout)):
             self.reporter.note(f"{source.path}: {choices}")
 
     def _converted(
         self, source: Source, batches: Iterator[RawRows], reader: FieldReader
     ) -> Iterator[RawRows]:
         for batch in batches:
-            raw, left_out = batch.table, batch.left_out
-            if blanks := count(blank := is_blank(batch.layout, raw)):
-                raw, left_out = raw.filter(pc.invert(blank)), left_out | {"empty": blanks}
+            raw, left_out = wanted_rows(batch.layout, batch.table, self.settings)
             try:
                 rows = reader(batch.layout, raw)
             except BadValue as error:
                 line = raw["line"][error.row].as_py() if len(raw) else None
                 raise source.error(str(error), line) from None
-            yield RawRows(batch.layout, rows.append_column("line", raw["line"]), left_out)
+            yield RawRows(batch.layout, rows.append_column("line", raw["line"]), batch.left_out | left_out)
 
     def _stage(self, source: Source, batch: RawRows) -> int:
         kind, rows = batch.layout.kind, batch.table
@@ -114,7 +111,8 @@ class Staging:
                     "no column holds dates, which --since and --until need; "
                     "name it with --column uploaded=HEADER"
                 )
-            for dates in (rows[name] for name in DATES if name in rows.column_names):
+            if kind in _FILTERED_DATES:
+                dates = rows[_FILTERED_DATES[kind]]
                 if kind == "photos":
                     yield "without a date", dates.is_null()
                 if settings.since is not None:
@@ -155,13 +153,3 @@ class Staging:
             return rows
         ids = [rows[name] for name in rows.column_names if name.endswith("_id")]
         return rows.append_column("key", pc.binary_join_element_wise(*ids, "\t"))
-
-
-def _choices(layout: Layout, reader: FieldReader) -> str:
-    """What was decided about a file, for its owner to check."""
-    if layout.tags_are_tabbed or layout.is_own_export:
-        return ""
-    choices = [_SEPARATORS.get(reader.separator, f"tags separated by {reader.separator}s")]
-    if layout.ignored:
-        choices.append(f"ignored columns: {', '.join(name[:30] for name in layout.ignored[:12])}")
-    return "; ".join(filter(None, choices))

@@ -3,39 +3,76 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagfield.config.files import TagSeparator
-from tagfield.etl.files.rows import BadValue, count, excerpt, holds, mend_where
+from tagfield.etl.files.cells import texts_of
+from tagfield.etl.files.list_cells import are_lists, is_list, listed_tags
+from tagfield.etl.files.rows import BadValue, count, excerpt, holds, mend_where, refuse_any
 
 # Rarer marks first: in "paris, france|sunset" the comma is part of a tag.
-MARKS: dict[TagSeparator, str] = {"tab": "\t", "bar": "|", "semicolon": ";", "comma": ","}
+MARKS = {"tab": "\t", "bar": "|", "semicolon": ";", "comma": ","}
 # What other keyboards type for the same marks.
 LOOKALIKES = {",": "\uff0c\u3001\uff64\u060c", ";": "\uff1b", "|": "\uff5c", " ": "\xa0\u3000"}
 # Of the cells with more than one word, the share that has a mark:
 SEPARATING_SHARE = 0.2  # from here up, the mark separates tags
 STRAY_SHARE = 0.05  # from here down, it is only part of some tags
 TELLING_ROWS = 20  # fewer cannot show that a column headed "tags" has one tag a row
+LONG_TAG = 24  # characters; few real tags are longer
+SAMPLE_ROWS = 20_000  # enough to decide from
+
+_NAMES = {mark: name for name, mark in MARKS.items()} | {" ": "space", "\\t": "tab"}
 
 
-def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> TagSeparator | None:
-    """What stands between the tags of a file with these cells; None if no cell can tell.
+class TagReader:
+    """Reads one column of tags. The first cells that show the separator settle it for the rest."""
 
-    `singular` says that the column is headed "tag" rather than "tags".
-    """
-    cells = _in_ascii(cells, *LOOKALIKES)
-    several = count(pc.match_substring_regex(cells, r"[\s|;,]"))
+    def __init__(self, separator: str | None = None) -> None:
+        self.settle(separator)
+
+    def settle(self, separator: str | None) -> None:
+        self.separator = separator and _NAMES.get(separator, separator)
+
+    def __call__(
+        self, values: pa.Array, ids: pa.Array | None = None, *, singular: bool = False
+    ) -> pa.Array:
+        """`ids` name each row's photo, and `singular` says that the header is "tag", not "tags"."""
+        if pa.types.is_nested(values.type):
+            return joined_tags(values)
+        cells = pc.utf8_trim_whitespace(texts_of(values))
+        if self.separator:
+            return separated_tags(cells, self.separator)
+        self.separator = decide_separator(cells, ids, singular)
+        tags = separated_tags(cells, self.separator)
+        _refuse_unsplit(tags, cells)
+        return tags
+
+
+def has_repeats(ids: pa.Array) -> bool:
+    """Whether photos are spread over rows, which suggests one tag a row."""
+    ids = ids.filter(pc.not_equal(ids, ""))
+    return len(ids.unique()) <= 0.75 * len(ids) > 0
+
+
+def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> str | None:
+    """What stands between the tags of a file with these cells; None if no cell can tell."""
+    if are_lists(cells):
+        return "list"
+    hashtags = count(pc.starts_with(cells, "#"))
+    if 2 * hashtags > count(pc.not_equal(cells, "")) and _count_matches(cells, r"^#\pL[^\s,]*#\pL"):
+        return "#"
+    cells = _in_ascii(pc.if_else(is_list(cells, among_lists=False), "", cells), *LOOKALIKES)
+    several = _count_matches(cells, r"[\s|;,]")
+    marked = {name: _count_marked(cells, mark) for name, mark in MARKS.items()}
+    if len(cells) >= TELLING_ROWS and (strays := [name for name in marked if marked[name] == 1]):
+        # One stray character decides nothing.
+        marks = "".join(MARKS[name] for name in strays)
+        return decide_separator(pc.replace_substring_regex(cells, f"[{marks}]", ""), ids, singular)
     if not several:
         return None
-    if ids is not None:
-        ids = ids.filter(pc.not_equal(ids, ""))
-    # A photo on several rows, with different cells, suggests one tag a row.
-    repeated = ids is not None and len(ids.unique()) <= 0.75 * len(ids) > 0
-    mostly_words = several < len(cells) / 2
-    marked = {name: count(pc.match_substring(cells, mark)) for name, mark in MARKS.items()}
-    most = max(marked.values())
+    most, mostly_words = max(marked.values()), several < len(cells) / 2
+    repeated = (singular or mostly_words) and ids is not None and has_repeats(ids)
     if singular and most < len(cells) / 2 and (repeated or mostly_words):
         return "none"
     name = next(name for name, cell_count in marked.items() if 2 * cell_count >= most)
-    if most >= SEPARATING_SHARE * several:
+    if most >= SEPARATING_SHARE * several and (most > 1 or several <= 2):
         _refuse_rivals(cells, name)
         return name
     if repeated and mostly_words and len(cells) >= TELLING_ROWS:
@@ -50,7 +87,33 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> T
     return "space"
 
 
-def _refuse_rivals(cells: pa.Array, name: TagSeparator) -> None:
+def _count_matches(cells: pa.Array, pattern: str) -> int:
+    return count(pc.match_substring_regex(cells, pattern))
+
+
+def _count_marked(cells: pa.Array, mark: str) -> int:
+    return count(pc.match_substring(cells, mark)) if holds(cells, mark.encode()) else 0
+
+
+def _refuse_unsplit(tags: pa.Array, cells: pa.Array) -> None:
+    """Stop if the tags as read look like lists in a notation that was not recognised."""
+    tags = tags[:SAMPLE_ROWS]
+    tagged = count(pc.not_equal(tags, ""))
+    is_wrong = pc.match_substring_regex(tags, r"""(?s)^\w*[\[({<].*[\])}>]$|['"]:\s""")
+    if tagged >= 3 and count(pc.match_substring(tags, "\t")) <= 0.1 * tagged:
+        is_long = pc.and_not(pc.greater(pc.utf8_length(tags), LONG_TAG), pc.utf8_is_alnum(tags))
+        is_compound = pc.match_substring_regex(tags, r"[\pL\d][_/+:#&~^*]+\pL")
+        is_wrong = pc.or_(is_wrong, pc.or_(is_long, pc.and_(is_compound, tagged >= TELLING_ROWS)))
+    if 2 * count(is_wrong) > tagged >= 2:
+        refuse_any(
+            is_wrong,
+            cells,
+            "most rows would get one long tag, or tags with brackets, such as {}; name what "
+            "stands between tags with --tag-separator, or pass --tag-separator none",
+        )
+
+
+def _refuse_rivals(cells: pa.Array, name: str) -> None:
     """Where many rows use another mark instead, each of those would become one long tag."""
     chosen = pc.match_substring(cells, MARKS[name])
     for rival, mark in MARKS.items():
@@ -68,8 +131,17 @@ def _refuse_rivals(cells: pa.Array, name: TagSeparator) -> None:
             )
 
 
-def separated_tags(cells: pa.Array, separator: TagSeparator | None) -> pa.Array:
+def separated_tags(cells: pa.Array, separator: str | None) -> pa.Array:
     """Tabs and line breaks always separate, since no stored tag can hold them."""
+    if separator not in ("none", "tab"):
+        lists = is_list(cells, among_lists=separator == "list")
+        if count(lists):
+            others = _split(pc.if_else(lists, "", cells), separator)
+            return tidy_tags(pc.coalesce(listed_tags(pc.if_else(lists, cells, None)), others))
+    return tidy_tags(_split(cells, separator))
+
+
+def _split(cells: pa.Array, separator: str | None) -> pa.Array:
     if separator == "space":
         cells = _in_ascii(cells, " ")
         # Flickr's own way to give a tag of several words is in quotation marks.
@@ -81,10 +153,10 @@ def separated_tags(cells: pa.Array, separator: TagSeparator | None) -> pa.Array:
             )
             cells = pc.replace_with_mask(cells, quoted, words)
     elif separator in MARKS:
-        if separator == "comma":
-            cells = mend_where(pc.starts_with(cells, "["), cells, _without_list_syntax)
         cells = _with_tabs(_in_ascii(cells, MARKS[separator]), MARKS[separator])
-    return tidy_tags(cells)
+    elif separator and separator not in ("none", "list"):
+        cells = pc.replace_substring(cells, separator, "\t")
+    return cells
 
 
 def joined_tags(lists: pa.Array) -> pa.Array:
@@ -128,8 +200,3 @@ def _with_tabs(cells: pa.Array, mark: str) -> pa.Array:
     return pa.Array.from_buffers(
         cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset
     )
-
-
-def _without_list_syntax(cells: pa.Array) -> pa.Array:
-    """A list that was saved as text: ['new york', 'sunset']."""
-    return pc.replace_substring_regex(cells, r"""^\[(?:['"]|\]$)|['"]\]$|['"], ?['"]""", ",")

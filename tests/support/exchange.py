@@ -19,4 +19,4 @@ def rows(db, sql):
 
 
 def dump(db):
-    return list(db.connection.iterdump())
+    return [line for line in db.connection.iterdump() if "last_commit" not in line]

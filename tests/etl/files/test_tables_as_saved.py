@@ -213,7 +213,6 @@ FAULTS = {
     "open quote": (START + '2,u,,"sea\n3,u,,sky\n', "line 5: a quotation mark is left open"),
     "short row": (START + "2,u\n", "line 5: the row has 2 field"),
     "long row": (START + "2,u,,a,b\n", "line 5: .* put quotation marks"),
-    "no owner": (START + "2,,,a\n", "line 5: user_id is empty"),
     "control": (START + "2,u\x1b,,a\n", "line 5: user_id .* control character"),
     "rounded id": (START + "5.12346E+13,u,,a\n", "line 5: .* rounded by a spreadsheet"),
     "bad date": (START + "2,u,soon,a\n", "line 5: 'soon' is not a date"),
