@@ -140,7 +140,9 @@ class _Loader:
                 self.importer.put_ids(field, new)
                 self.known[field] |= new
         try:
-            self.importer.put(kind, rows.select([n for n in FIELDS[kind] if n in rows.schema.names]))
+            self.importer.put(
+                kind, rows.select([n for n in FIELDS[kind] if n in rows.schema.names])
+            )
         except (OwnerClash, TooManyTags) as error:
             (row,) = rows.filter(pc.equal(rows["photo_id"], error.photo_id)).to_pylist()
             if isinstance(error, OwnerClash):

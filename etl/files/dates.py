@@ -43,7 +43,9 @@ class DateReader:
     With `ignore_zones`, a time is what the clock showed, read as UTC.
     """
 
-    def __init__(self, date_format: DateFormat | None = None, *, ignore_zones: bool = False) -> None:
+    def __init__(
+        self, date_format: DateFormat | None = None, *, ignore_zones: bool = False
+    ) -> None:
         self.order: str | None = (
             date_format if date_format in ("day-first", "month-first") else None
         )
@@ -107,7 +109,9 @@ class DateReader:
                     cause = str(error) if isinstance(error, BadValue) else _NO_DATE
                     refuse_any(pc.equal(days, day), texts, cause)
         found = map(self._midnights.__getitem__, encoded.dictionary.to_pylist())
-        midnights, halves = (pa.array(part).take(encoded.indices) for part in zip(*found, strict=True))
+        midnights, halves = (
+            pa.array(part).take(encoded.indices) for part in zip(*found, strict=True)
+        )
         hours = np.where(halves.fill_null(False), hours % 12, hours)
         return pc.add(midnights.cast(pa.int64()), hours * 3600 + seconds)
 
@@ -156,7 +160,11 @@ def _without_time_of_day(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
         goes_on = take_digit(at, goes_on)[1]
         at = at + goes_on
     buffers = [validity, offsets, pa.py_buffer(data)]
-    return pa.Array.from_buffers(texts.type, len(texts), buffers, offset=texts.offset), hours, seconds
+    return (
+        pa.Array.from_buffers(texts.type, len(texts), buffers, offset=texts.offset),
+        hours,
+        seconds,
+    )
 
 
 @lru_cache(1 << 15)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from tagfield.config.files import ImportSettings
 from tagfield.core.errors import InputError, SettingsError
+from tagfield.core.outputs import DATA_SHEET
 from tagfield.core.reporter import Reporter
 from tagfield.etl.files.delimited import read_delimited
 from tagfield.etl.files.flickr_export import is_flickr_export, read_flickr_export
@@ -16,7 +17,6 @@ from tagfield.etl.files.sources import Source, find_sources
 from tagfield.etl.files.structured import read_json_lines, read_parquet
 from tagfield.etl.files.text import open_text
 from tagfield.etl.files.yfcc import read_yfcc
-from tagfield.export.folder import DATA_SHEET
 
 Reading = tuple[Source, Iterator[RawRows]]
 

@@ -51,7 +51,9 @@ def holds(texts: pa.Array, characters: bytes) -> bool:
     return any(character in content for character in characters)
 
 
-def mend_where(is_wrong: pa.Array, texts: pa.Array, mend: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def mend_where(
+    is_wrong: pa.Array, texts: pa.Array, mend: Callable[[pa.Array], pa.Array]
+) -> pa.Array:
     """Apply the array function `mend` to just the texts that need it."""
     if not count(is_wrong):
         return texts

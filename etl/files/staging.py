@@ -81,7 +81,9 @@ class Staging:
             except BadValue as error:
                 line = raw["line"][error.row].as_py() if len(raw) else None
                 raise source.error(str(error), line) from None
-            yield RawRows(batch.layout, rows.append_column("line", raw["line"]), batch.left_out | left_out)
+            yield RawRows(
+                batch.layout, rows.append_column("line", raw["line"]), batch.left_out | left_out
+            )
 
     def _stage(self, source: Source, batch: RawRows) -> int:
         kind, rows = batch.layout.kind, batch.table
