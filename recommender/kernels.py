@@ -10,6 +10,7 @@ import numpy as np
 
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import kernel, seek
+from tagfield.etl.index.counting import ANY_TAG
 
 LOG_EPSILON = math.log(1e-12)
 BLOCK = 128  # candidates scored between two checks of whether the rest can still matter
@@ -25,6 +26,9 @@ class GivenRows(NamedTuple):
     is_stored: Array
     fresh: tuple[Array, Array, Array]  # rows by place in `tags`
     stored: tuple[Array, Array, Array]  # rows by tag
+
+    def row(self, given: int) -> tuple[Array, Array]:
+        return _row(self, given)
 
 
 class Totals(NamedTuple):
@@ -88,6 +92,52 @@ def _is_among(tag: int, tags: Array) -> bool:
     for other in tags:
         found |= other == tag
     return found
+
+
+@kernel
+def add_photos(
+    rows: tuple[Array, Array, Array],
+    photos: Array,
+    asked: Array,
+    ranges: tuple[Array, Array],
+    photo_tags: tuple[Array, Array],
+    tally: Array,
+) -> tuple[Array, Array, Array]:
+    """Count into each row, and into `photos`, those of its range of photos that have its tag."""
+    (offsets, tags, counts), (starts, stops), (ends, values) = rows, ranges, photo_tags
+    room = len(tags) + (ends[stops] - ends[starts]).sum()
+    new_offsets = np.zeros(len(offsets), np.int64)
+    new_tags, new_counts = np.empty(room, np.int32), np.empty(room, np.int32)
+    for row, wanted in enumerate(asked):
+        first = size = new_offsets[row]
+        for entry in range(offsets[row], offsets[row + 1]):
+            new_tags[size], tally[tags[entry]] = tags[entry], counts[entry]
+            size += 1
+        for photo in range(starts[row], stops[row]):
+            own = values[ends[photo] : ends[photo + 1]]
+            if wanted == ANY_TAG or _is_among(wanted, own):
+                photos[row] += 1
+                for tag in own:
+                    if tally[tag] == 0:
+                        new_tags[size] = tag
+                        size += 1
+                    tally[tag] += 1
+        new_offsets[row + 1] = size
+        _merge_tail(new_tags[first:size], offsets[row + 1] - offsets[row])
+        for entry in range(first, size):
+            new_counts[entry], tally[new_tags[entry]] = tally[new_tags[entry]], 0
+    return new_offsets, new_tags[: new_offsets[-1]], new_counts[: new_offsets[-1]]
+
+
+@kernel
+def _merge_tail(tags: Array, head: int) -> None:
+    """Sort `tags`, whose first `head` are ascending already."""
+    tail = np.sort(tags[head:])
+    for rest in range(len(tail), 0, -1):
+        while head and tags[head - 1] > tail[rest - 1]:
+            tags[head + rest - 1] = tags[head - 1]
+            head -= 1
+        tags[head + rest - 1] = tail[rest - 1]
 
 
 @kernel

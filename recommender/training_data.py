@@ -1,56 +1,79 @@
-"""Everything that methods answer from."""
+"""Everything that methods learn and answer from."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
+from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.potential.field import PotentialField
 
-if TYPE_CHECKING:
-    from tagfield.recommender.learned import Ranker
-
-Value = TypeVar("Value")
+type Texts = list[tuple[str | None, str | None]]
 
 
-@dataclass
+def _no_texts(photo_keys: Array) -> Texts:
+    return [(None, None)] * len(photo_keys)
+
+
+class Memo:
+    """Values that are made on first need and shared by all threads."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def __call__[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
+        if key not in self._made:
+            with self._locks.setdefault(key, threading.Lock()):  # a slow value delays no other
+                if key not in self._made:
+                    self._made[key] = make()
+        value: Value = self._made[key]
+        return value
+
+
+@dataclass(eq=False)
 class TrainingData:
+    """A build of the store, or a split's training part.
+
+    Attributes:
+        index: The photos, users, contacts and groups, with the tags' postings and co-occurrence.
+        potential: The topological potential of the contact graph, if it has been computed.
+        tag_settings: Which tags and photos count. They hold for a query's history too.
+        texts: Gives the (title, description) of each of some `corpus.photo_keys`. It reads the
+            store, which takes a millisecond.
+        once: `once(key, make)` is what `make` returns, made once for this data.
+    """
+
     index: Index
     potential: PotentialField | None = None
-    ranker: Ranker | None = None
     random_seed: int = 0
-    _made: dict[str, Any] = field(default_factory=dict, init=False)
-    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    tag_settings: TagSettings = field(default_factory=TagSettings)
+    texts: Callable[[Array], Texts] = _no_texts
+    once: Memo = field(default_factory=Memo, init=False)
+    ranker: Any = None  # until its callers move
 
     @property
     def corpus(self) -> Corpus:
         return self.index.corpus
 
-    def once(self, name: str, make: Callable[[], Value]) -> Value:
-        """What `make` returns, made on first need and shared by all threads."""
-        if name not in self._made:
-            with self._lock:
-                if name not in self._made:
-                    self._made[name] = make()
-        value: Value = self._made[name]
-        return value
+    @cached_property
+    def tag_number(self) -> Callable[[str], int]:
+        """`corpus.tags.find`, which remembers recent answers."""
+        return lru_cache(1 << 16)(self.corpus.tags.find)
 
-    @property
+    @cached_property
     def nodes(self) -> Array:
         """Each user's node in the potential field, or -1."""
-
-        def align() -> Array:
-            keys = self.potential.user_keys if self.potential else np.zeros(0, np.int64)
-            node_of_key = np.full(max(keys.max(initial=0), self.corpus.user_keys.max()) + 1, -1)
-            node_of_key[keys] = np.arange(len(keys))
-            return node_of_key[self.corpus.user_keys]
-
-        return self.once("nodes", align)
+        keys = self.potential.user_keys if self.potential else np.zeros(0, np.int64)
+        node_of_key = np.full(max(keys.max(initial=0), self.corpus.user_keys.max()) + 1, -1)
+        node_of_key[keys] = np.arange(len(keys))
+        return np.asarray(node_of_key[self.corpus.user_keys])
 
     def lack(self, context: str) -> str | None:
         """Why a context is empty for every user, if it is."""

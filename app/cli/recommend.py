@@ -18,6 +18,7 @@ from tagfield.config.recommend import AnswerSettings, Query, RecommendSettings
 from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import InputError, SettingsError
 from tagfield.core.reporter import Reporter
+lazy from tagfield.etl.files.text import text_lines
 
 
 @click.command("recommend")
@@ -29,7 +30,7 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
     """Suggest tags for a photo that already has these TAGs, or none."""
     chosen = RecommendSettings.of(**settings)
     answer = chosen.model_dump(include=set(AnswerSettings.model_fields))
-    asked = chosen.model_dump(include={"user", "title", "time"}, exclude_none=True)
+    asked = chosen.model_dump(include=set(Query.model_fields), exclude_none=True)
     if chosen.batch and tags:
         raise SettingsError("give tags or --batch, not both")
     store = open_store(path)
@@ -41,7 +42,7 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
             sys.stdout.write(json.dumps(line) + "\n")
         return
 
-    suggestions = store.recommend(tags, **asked, **answer)
+    suggestions = next(store.recommend_many([asked | {"tags": tags}], **answer))
     _note_unknowns(store, chosen.user, tags)
     if as_json:
         print_json({"tags": [suggestion.as_json() for suggestion in suggestions]})
@@ -49,14 +50,15 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
     if not suggestions:
         store.reporter.note(f"{chosen.method} has no suggestion for this query.")
     width = max((len(suggestion.tag) for suggestion in suggestions), default=0)
-    for tag, score, reasons in suggestions:
-        click.echo(f"{tag:<{width}}  {score:.4g}")
+    for tag, score, reasons, label in suggestions:
+        spelled = printable(label) if label != tag else ""
+        click.echo(f"{tag:<{width}}  {score:<9.4g}  {spelled}".rstrip())
         for reason in reasons:
             click.echo(f"    {printable(reason.text)}")
 
 
 def _note_unknowns(store: Store, user: str | None, tags: tuple[str, ...]) -> None:
-    corpus = store.recommender.model().corpus
+    corpus = store.recommender.data().corpus
     if user and corpus.users.find(user) < 0:
         store.reporter.note(f"The build knows no user {user}, so nothing here is personal.")
     if unknown := [tag for tag in clean_tags(tags) if corpus.tags.find(tag) < 0]:
@@ -67,8 +69,6 @@ def _read_batch(
     path: Path, defaults: dict[str, Any], reporter: Reporter
 ) -> tuple[list[dict[str, Any]], list[Query]]:
     """Each line's `id`, to echo, and its query. Every line is checked before any is answered."""
-    from tagfield.etl.files.text import text_lines
-
     ids, queries, ignored = [], [], set()
     for number, line in enumerate(text_lines(path), 1):
         if not line.strip():
@@ -86,5 +86,5 @@ def _read_batch(
         ignored |= fields.keys() - {"id", *Query.model_fields}
     if ignored:
         keys = ", ".join(sorted(ignored))
-        reporter.note(f"Ignored the keys {keys}; a query has user, tags, time and title.")
+        reporter.note(f"Ignored the keys {keys}; a query has {', '.join(Query.model_fields)}.")
     return ids, queries

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from tagfield.config.build import BuildSettings, KeptSettings, StageName, TagSettings
 from tagfield.config.influence import InfluenceSettings
@@ -17,17 +17,23 @@ from tagfield.db.database import Database
 from tagfield.db.stages import (
     StageOutput,
     StageRecord,
-    drop_stage,
+    discard_stages,
     finished_stages,
     last_build_settings,
     publish_stage,
     remember_build_settings,
-    remove_unnamed_folders,
 )
 from tagfield.db.tallies import revisions
-
-if TYPE_CHECKING:
-    from tagfield.etl.index.engine import Engine
+lazy from tagfield.etl.files.stop_list import read_stop_list
+lazy from tagfield.etl.index.build import build_index
+lazy from tagfield.etl.index.engine import LOCAL, Engine
+lazy from tagfield.etl.index.snapshot import read_corpus
+lazy from tagfield.etl.spark import spark_engine
+lazy from tagfield.etl.stages import cooccurrence_output, tags_output
+lazy from tagfield.pipeline.influence import influence_stage
+lazy from tagfield.pipeline.models import built_data
+lazy from tagfield.pipeline.splits import built_corpus, obtain_split
+lazy from tagfield.recommender.learned import ranker_stage
 
 STAGES: tuple[str, ...] = get_args(StageName)
 NEEDS = {"cooccurrence": {"tags"}, "split": {"tags"}, "ranker": {"tags", "cooccurrence"}}
@@ -53,8 +59,6 @@ def bring_up_to_date(db: Database, stages: Iterable[str], reporter: Reporter) ->
 def _with_kept_settings(db: Database, settings: BuildSettings) -> BuildSettings:
     given = settings.model_dump(exclude_unset=True)
     if settings.stop_list:
-        from tagfield.etl.files.stop_list import read_stop_list
-
         given["stop_tag"] = [*settings.stop_tag, *read_stop_list(settings.stop_list)]
     if "stop_tag" in given:
         given["stop_tag"] = sorted(clean_tags(given["stop_tag"]))
@@ -63,7 +67,7 @@ def _with_kept_settings(db: Database, settings: BuildSettings) -> BuildSettings:
 
 @dataclass
 class Builder:
-    """Each stage imports its own code, so that a build with nothing to do is quick."""
+    """The stages' code is imported lazily, so that a build with nothing to do is quick."""
 
     db: Database
     settings: BuildSettings
@@ -88,11 +92,7 @@ class Builder:
     @cached_property
     def engine(self) -> Engine:
         if self.settings.engine == "spark":
-            from tagfield.etl.spark import spark_engine
-
             return self._resources.enter_context(spark_engine(self.settings.master))
-        from tagfield.etl.index.engine import LOCAL
-
         return LOCAL
 
     def settings_of(self, model: type[Settings]) -> dict[str, Any]:
@@ -100,9 +100,6 @@ class Builder:
 
     def tags(self) -> str:
         def compute() -> StageOutput | None:
-            from tagfield.etl.index.snapshot import read_corpus
-            from tagfield.etl.stages import tags_output
-
             corpus = read_corpus(self.db, self.settings.stop_tag, self.reporter, self.engine.split)
             return tags_output(corpus, self.settings, self.reporter) if corpus else None
 
@@ -111,10 +108,6 @@ class Builder:
 
     def cooccurrence(self) -> str:
         def compute() -> StageOutput:
-            from tagfield.etl.index.build import build_index
-            from tagfield.etl.stages import cooccurrence_output
-            from tagfield.pipeline.splits import built_corpus
-
             corpus = built_corpus(self.db).filtered(self.settings)
             index = build_index(corpus, self.reporter, self.engine.count)
             return cooccurrence_output(index, self.reporter)
@@ -124,8 +117,6 @@ class Builder:
 
     def influence(self) -> str:
         def compute() -> StageOutput | None:
-            from tagfield.pipeline.influence import influence_stage
-
             return influence_stage(self.db, self.settings, self.reporter)
 
         tables = ["contacts", "photos"] if self.settings.mass == "photos" else ["contacts"]
@@ -136,17 +127,19 @@ class Builder:
         return self._stage("influence", inputs, settings, compute, "no contacts")
 
     def split(self) -> str:
-        from tagfield.pipeline.splits import obtain_split
-
         split = obtain_split(self.db, {"random_seed": self.settings.random_seed})
         return f"{split.name}, {len(split.queries):,} queries"
 
     def ranker(self) -> str:
         def compute() -> StageOutput | None:
-            from tagfield.api.recommending import load_model
-            from tagfield.recommender.learned import ranker_stage
-
-            model = load_model(self.db)
+            model = built_data(
+                self.db,
+                {
+                    n: r
+                    for n, r in finished_stages(self.db).items()
+                    if n != "ranker" and r.is_usable
+                },
+            )
             return ranker_stage(self.db, model, self.settings.random_seed, self.reporter)
 
         index = self._upstream("cooccurrence")
@@ -170,7 +163,7 @@ class Builder:
     ) -> str:
         """`inputs` are read before the data, so a change in between costs only one more build."""
         last = finished_stages(self.db).get(name)
-        unchanged = last and last.is_usable and (last.inputs, last.settings) == (inputs, settings)
+        unchanged = last and (last.inputs, last.settings) == (inputs, settings) and last.is_intact
         if unchanged and not self.settings.force:
             return "up to date"
         started = time.perf_counter()
@@ -184,6 +177,4 @@ class Builder:
     def _drop(self, name: str) -> None:
         """An earlier result must not outlive its data."""
         if name in finished_stages(self.db):
-            with self.db.writing():
-                drop_stage(self.db, name)
-            remove_unnamed_folders(self.db)
+            discard_stages(self.db, [name])

@@ -7,16 +7,14 @@ from tagfield.core.arrays import Array
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.stages import StageOutput
+lazy from tagfield.db.influence import count_photos, read_graph, write_influence
+lazy from tagfield.recommender.potential.solve import solve
 
 
 def influence_stage(
     db: Database, settings: InfluenceSettings, reporter: Reporter, photo_counts: Array | None = None
 ) -> StageOutput | None:
     """None if there is no contact. `photo_counts`, indexed by users.id, replaces the store's."""
-    # These load Arrow and scipy, which a reader of PotentialField should not wait for.
-    from tagfield.db.influence import count_photos, read_graph, write_influence
-    from tagfield.recommender.potential.solve import solve
-
     with db.reading():
         user_keys, user_ids, followers, followed = read_graph(db)
         masses = None

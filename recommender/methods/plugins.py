@@ -1,24 +1,27 @@
-"""Scorers that users write in Python."""
+"""Scorers that users write in Python, which deal in tags as text."""
 
+import inspect
 import math
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import create_model
 
-from tagfield.config.methods import Scoring
+from tagfield.config.methods import ContextSettings
 from tagfield.config.recommend import Query
 from tagfield.core.arrays import Array, spanned
 from tagfield.core.errors import SettingsError
 from tagfield.etl.index.counting import ANY_TAG
 from tagfield.recommender.contexts import ContextCounts
-from tagfield.recommender.rankings import Rankings, ranked_one_by_one
+from tagfield.recommender.methods.scorers import ContextScorer
+from tagfield.recommender.query_batch import QueryBatch
+from tagfield.recommender.rankings import Rankings
 
 
-class Photo(NamedTuple):
-    user: str
+class TaggedPhoto(NamedTuple):
+    user: str | None
     time: int
     tags: list[str]
 
@@ -26,10 +29,8 @@ class Photo(NamedTuple):
 class Context:
     """The photos that a scorer may draw on for a query."""
 
-    def __init__(self, counts: ContextCounts, photo_set: int, numbers: dict[str, int]) -> None:
-        """`numbers` gains each tag that is handed out, which spares a search when it comes back."""
-        self._counts, self._corpus = counts, counts.model.corpus
-        self._set, self._numbers = photo_set, numbers
+    def __init__(self, counts: ContextCounts, photo_set: int, user: str | None = None) -> None:
+        self._counts, self._set, self._user = counts, photo_set, user
 
     def occurrences(self) -> dict[str, int]:
         """The number of photos with each tag."""
@@ -37,14 +38,19 @@ class Context:
 
     def cooccurrences(self, tag: str) -> dict[str, int]:
         """For each tag, `tag` included, the number of photos that have both it and `tag`."""
-        return self._row(self._corpus.tags.find(tag))
+        return self._row(self._counts.tags.find(tag))
 
-    def photos(self) -> Iterator[Photo]:
-        sets, corpus = self._counts.sets, self._corpus
-        ranges = slice(*sets.offsets[self._set : self._set + 2])
+    def photos(self) -> Iterator[TaggedPhoto]:
+        """Each photo's `user`, `time` and `tags`."""
+        counts, corpus, own = self._counts, self._counts.data.corpus, self._set
+        sets, ranges = counts.sets, slice(*counts.sets.offsets[own : own + 2])
         for photo in spanned(sets.starts[ranges], sets.stops[ranges] - sets.starts[ranges]):
             tags = corpus.tags.texts(corpus.photo_tags[photo].tolist())
-            yield Photo(corpus.users[corpus.owners[photo]], int(corpus.times[photo]), tags)
+            yield TaggedPhoto(corpus.users[corpus.owners[photo]], int(corpus.times[photo]), tags)
+        if history := counts.history:
+            for photo in history.photos(own):
+                tags = counts.tags.texts(history.photo_tags[photo].tolist())
+                yield TaggedPhoto(self._user, int(history.times[photo]), tags)
 
     @cached_property
     def _occurrences(self) -> dict[str, int]:
@@ -52,34 +58,72 @@ class Context:
 
     def _row(self, tag: int) -> dict[str, int]:
         rows, _ = self._counts.count(np.array([tag], np.int32), np.array([self._set]))
-        numbers = rows.tags.tolist()
-        texts = self._corpus.tags.texts(numbers)
-        self._numbers.update(zip(texts, numbers, strict=True))
+        texts = self._counts.tags.texts(rows.tags.tolist())
         return dict(zip(texts, rows.counts.tolist(), strict=True))
 
 
-def plugged_in(context: ContextCounts, method: Scoring, limit: int) -> Rankings:
-    """Call `scorer(context, query)` for each query, and rank the known tags that it scores."""
-    scorer = method.scorer if callable(method.scorer) else _imported(method.scorer)
-    tags, name = context.model.corpus.tags, method.described()["scorer"]
-    numbers: dict[str, int] = {}
+class Scorer(ContextScorer):
+    """The base of a method that deals in tags as text: implement `score`, and maybe `fit`."""
 
-    @lru_cache(1)  # one user's queries come together, and everyone shares the collective context
-    def photos_of(photo_set: int) -> Context:
-        return Context(context, photo_set, numbers)
+    def score(self, context: Context, query: Query) -> Mapping[str, float]:
+        """A score for each candidate tag. Several threads may call it at once."""
+        raise NotImplementedError
 
-    def candidates() -> Iterator[tuple[Array, Array]]:
-        for photo_set, query in zip(context.set_of_query, context.queries.texts, strict=True):
+    def training_photos(self) -> Context:
+        """Everyone's photos, for `fit`."""
+        batch = QueryBatch.of(self.data, [Query()])
+        return Context(ContextCounts(self.data, ContextSettings(), batch), 0)
+
+    def recommend(self, queries: QueryBatch, k: int) -> Rankings:
+        counts = self.counts(queries)
+
+        @lru_cache(
+            1
+        )  # one user's queries come together, and everyone shares the collective context
+        def context(photo_set: int, user: str | None) -> Context:
+            return Context(counts, photo_set, user)
+
+        def scored(row: int) -> tuple[Array, Array]:
+            query = queries.records[row]
+            user = query.user if counts.history else None
             try:
-                scores = scorer(photos_of(photo_set), query)
+                scores = self.score(context(counts.set_of_query[row], user), query)
             except Exception as error:
-                raise SettingsError(f"the scorer {name} failed: {error!r}") from error
+                raise SettingsError(f"the scorer of {self.name} failed: {error!r}") from error
             if not _are_scores(scores):
-                raise SettingsError(f"the scorer {name} must return {{tag: finite score}}")
-            found = [numbers[tag] if tag in numbers else tags.find(tag) for tag in scores]
-            yield np.array(found), np.array([*scores.values()])
+                raise SettingsError(f"the scorer of {self.name} must return {{tag: finite score}}")
+            tags = np.array([*map(queries.tags.find, scores)], np.int32)
+            if (is_new := tags >= queries.tags.first_new).any():  # only from its own history
+                own = queries.history.photo_tags.take(queries.history.photos(row)).values
+                tags[is_new & ~np.isin(tags, own)] = -1
+            return tags, np.array([*scores.values()])
 
-    return ranked_one_by_one(candidates(), context.queries.given, len(tags), limit)
+        return queries.rank_each(map(scored, range(len(queries))), k)
+
+
+def scorer_class(function: Callable[..., Mapping[str, float]]) -> type[Scorer]:
+    """Wrap `function(context, query, ...)`. Its further parameters become the method's settings."""
+    fields: dict[str, Any] = {
+        name: (_type_like(parameter.default), parameter.default)
+        for name, parameter in [*inspect.signature(function).parameters.items()][2:]
+        if parameter.default is not parameter.empty
+    }
+    model = create_model("ScorerSettings", __base__=ContextSettings, **fields)
+
+    class FunctionScorer(Scorer):
+        settings: model
+
+        def score(self, context: Context, query: Query) -> Mapping[str, float]:
+            return function(context, query, **{key: getattr(self.settings, key) for key in fields})
+
+    return FunctionScorer
+
+
+def _type_like(default: object) -> Any:
+    """So that a value typed as a flag arrives as a number."""
+    if isinstance(default, bool | float | str):
+        return type(default)
+    return int | float if isinstance(default, int) else Any
 
 
 def _are_scores(scores: object) -> bool:
@@ -87,11 +131,3 @@ def _are_scores(scores: object) -> bool:
         isinstance(tag, str) and hasattr(score, "__float__") and math.isfinite(score)
         for tag, score in scores.items()
     )
-
-
-def _imported(name: str) -> Callable[[Context, Query], Mapping[str, float]]:
-    try:
-        scorer: Callable[[Context, Query], Mapping[str, float]] = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise SettingsError(f"cannot load the scorer {name}: {error}; check PYTHONPATH") from None
-    return scorer

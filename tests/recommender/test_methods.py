@@ -8,10 +8,10 @@ import pytest
 from plain import Plain, random_data
 
 import tagfield
-from tagfield.config.methods import Methods
 from tagfield.core.errors import SettingsError
 from tagfield.etl.index import build as index
 from tagfield.recommender.contexts import community
+from tagfield.recommender.registry import Methods
 
 ALL = list(Methods())
 WITHOUT_A_FORMULA = {"learned", "rste", "hu-sc-pairwise"}
@@ -130,7 +130,7 @@ def test_the_default_method_always_answers(store):
 
 def test_pairwise_community_goes_by_parallel_paths(store, data):
     graph, follows = nx.Graph(data.contacts), nx.DiGraph(data.contacts)
-    model = store.recommender.model()
+    model = store.recommender.data()
     tagging = {photo[1] for photo in data.photos if photo[3]}
     for user in sorted(follows)[:15]:
 
@@ -186,7 +186,7 @@ def test_the_sources_are_those_that_have_the_tag_most(store, data, context):
     given = {suggestion.tag for suggestion in store.recommend(method="popular")[-2:]}
     for user in sorted({user for user, _ in links})[:8]:
         mine = [(holder, tags) for holder, tags in held if (user, holder) in links]
-        for tag, _, (reason,) in store.recommend(
+        for tag, _, (reason,), _ in store.recommend(
             given, user=user, method="commonest", explain=True
         ):
             uses = Counter(h for h, tags in mine if tag in tags for _ in tags & given)
@@ -221,7 +221,7 @@ def test_a_python_scorer_plugs_in(store, data):
         ("hu", {"scorer": "rae"}, "built in"),
         ("../x", {"scorer": "rae"}, "cannot be a name"),
         ("x", {"scorer": "magic"}, "module:function"),
-        ("x", {"scorer": "bll"}, "needs the personal context"),
+        ("x", {"scorer": "bll", "context": "groups"}, "should be .personal."),
         ("x", {"scorer": "no.such:module"}, "cannot load"),
         ("x", {"scorer": lambda context, query: {"a": float("nan")}}, "finite score"),
         ("x", {"fusion": "sum", "parts": ["hu", "x"]}, "part of itself"),

@@ -5,10 +5,9 @@ import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
+from types import SimpleNamespace
 
 from stores import fill
-
-from tagfield.config.methods import Fusion
 
 
 @dataclass
@@ -91,8 +90,8 @@ class Plain:
         return [photo for photo in data.in_order() if photo[1] in owners]
 
     def rank(self, name, user, given, time, limit):
-        method = self.methods[name]
-        if isinstance(method, Fusion):
+        method = SimpleNamespace(**self.methods[name].described())
+        if hasattr(method, "fusion"):
             depth = method.depth or self.depth
             lists = [self.rank(part, user, given, time, depth) for part in method.parts]
             return self.best(fused(method, lists), given, limit)
@@ -109,7 +108,7 @@ class Plain:
             return o
         if method.scorer == "recent":
             return {t: 1 / (len(earlier) - n) for n, photo in enumerate(earlier) for t in photo[3]}
-        if method.scorer == "bll":
+        if method.scorer.endswith(":BaseLevel"):
             return {
                 tag: math.log(sum((time - p[2] + 1) ** -0.5 for p in earlier if tag in p[3]))
                 for tag in set().union(*(photo[3] for photo in earlier))

@@ -8,7 +8,6 @@ from plain import random_data
 from stores import fill
 
 import tagfield
-from tagfield.db.stages import LAID_OUT_BY
 from tagfield.etl import stages
 
 
@@ -90,12 +89,12 @@ def test_a_deleted_index_is_built_again(store):
     assert store.recommend(method="hu") == answer
 
 
-def test_an_upgrade_rebuilds_only_what_it_lays_out_anew(store, monkeypatch):
+def test_an_upgrade_rebuilds_only_if_it_lays_the_index_out_anew(store, monkeypatch):
     store.build(only="cooccurrence")
     monkeypatch.setattr("tagfield.db.stages.VERSION", "10.0.0")
     assert store.recommend(method="hu") and not ran(store.build(only="cooccurrence"))
-    monkeypatch.setitem(LAID_OUT_BY, "cooccurrence", "10.0.0")
-    assert ran(store.build(only="cooccurrence")) == {"cooccurrence"}
+    monkeypatch.setattr("tagfield.db.stages.LAYOUT", 0)
+    assert ran(store.build(only="cooccurrence")) == {"tags", "cooccurrence"}
 
 
 def test_a_second_build_is_refused(store, cli):
