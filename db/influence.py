@@ -19,13 +19,15 @@ class Contacts(NamedTuple):
     followed: Array
 
 
-def read_graph(db: Database) -> Contacts:
-    """Hold a snapshot."""
+def read_graph(db: Database, at: int | None = None) -> Contacts:
+    """As it is, or as it was `at` a Unix time. Hold a snapshot."""
     ids, keys, _ = read_users(db)
     order = pc.sort_indices(ids)
     ids, keys = ids.take(order), keys.take(order).to_numpy()
     # Arrow's hash join is several times faster than a look-up for each row in SQLite.
-    followers, followed = (keys[places_in(end, ids)] for end in read_contacts(db))
+    followers, followed = (
+        keys[places_in(end, ids)] for end in read_contacts(db, *filter(None, [at]))
+    )
     return Contacts(keys, ids, followers, followed)
 
 

@@ -1,9 +1,11 @@
 """Until its callers move to `query_batch` and `models`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tagfield.config.methods import DEPTH
+from tagfield.db.database import Database
 from tagfield.recommender.interface import Reason, Recommender
 from tagfield.recommender.models import Models
 from tagfield.recommender.queries import Queries
@@ -33,17 +35,25 @@ def lacks(model: TrainingData, methods: Any, name: str) -> tuple[list[str], bool
     return found.lacks(), not found.can_answer()
 
 
-class Learned(Recommender):
+class Adapter(Recommender):
+    state: learned.Ranker | None = None
     inputs = ("tags", "user", "time", "title")
-    untrained = "a fixed mixture"
+    build_stage, untrained = "ranker", "a fixed mixture"
 
-    @property
-    def state(self) -> Any:
-        return self.data.ranker
+    def fit(self, rng: Any, reporter: Any) -> Any:
+        texts: Any = self.data.texts
+        with Database(texts.args[0]) as db:
+            output = learned.ranker_stage(db, self.data, self.data.random_seed, reporter)
+        self.state = output and output.arrays
+        return output and output.summary
+
+    def lacks(self) -> list[str]:
+        return [] if self.state else ["fixed mixture"]
 
     def _batch(self, queries: QueryBatch) -> Batch:
         old = Queries(queries.users, queries.known_given, queries.times, queries.records)
-        return Batch(self.data, None, old)
+        data = self.data.once(self, lambda: replace(self.data, ranker=self.state))
+        return Batch(data, None, old)
 
     def recommend(self, queries: QueryBatch, k: int) -> Rankings:
         return learned.rank_learned(self._batch(queries), k)
@@ -52,3 +62,9 @@ class Learned(Recommender):
         self, queries: QueryBatch, row: int, ranks: Mapping[int, int]
     ) -> list[list[Reason]]:
         return learned.learned_reasons(self._batch(queries), row, list(ranks))
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Learned":
+        raise AttributeError(name)
+    return getattr(learned, name, Adapter)

@@ -88,7 +88,7 @@ class Methods:
         }
 
     def needs_ranker(self, name: str) -> bool:  # until its callers move
-        return any(method.kind.__name__ == "Learned" for method in self.tree(name).values())
+        return any(method.kind.build_stage for method in self.tree(name).values())
 
     def _parsed(self, name: str, table: Mapping[str, Any]) -> Method:
         if "fusion" in table:

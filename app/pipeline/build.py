@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, get_args
 
 from tagfield.config.build import BuildSettings, KeptSettings, StageName, TagSettings
 from tagfield.config.influence import InfluenceSettings
+from tagfield.config.methods import DEFAULT_METHOD
 from tagfield.config.settings import Settings
 from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import DataError
@@ -31,9 +32,10 @@ lazy from tagfield.etl.index.snapshot import read_corpus
 lazy from tagfield.etl.spark import spark_engine
 lazy from tagfield.etl.stages import cooccurrence_output, tags_output
 lazy from tagfield.pipeline.influence import influence_stage
-lazy from tagfield.pipeline.models import built_data
+lazy from tagfield.pipeline.models import built_data, usable_stages
 lazy from tagfield.pipeline.splits import built_corpus, obtain_split
-lazy from tagfield.recommender.learned import ranker_stage
+lazy from tagfield.recommender.models import fit
+lazy from tagfield.recommender.registry import Methods
 
 STAGES: tuple[str, ...] = get_args(StageName)
 NEEDS = {"cooccurrence": {"tags"}, "split": {"tags"}, "ranker": {"tags", "cooccurrence"}}
@@ -131,21 +133,22 @@ class Builder:
         return f"{split.name}, {len(split.queries):,} queries"
 
     def ranker(self) -> str:
-        def compute() -> StageOutput | None:
-            model = built_data(
-                self.db,
-                {
-                    n: r
-                    for n, r in finished_stages(self.db).items()
-                    if n != "ranker" and r.is_usable
-                },
+        def compute() -> StageOutput:
+            data = replace(
+                built_data(self.db, usable_stages(self.db)), random_seed=self.settings.random_seed
             )
-            return ranker_stage(self.db, model, self.settings.random_seed, self.reporter)
+            method = Methods()[DEFAULT_METHOD]
+            model = method.kind(method.name, method.settings, data)
+            summary = fit(model, self.reporter)
+            if model.state is None:
+                raise DataError(
+                    f"too few photos to train on, so `{model.name}` answers with {model.untrained}"
+                )
+            return StageOutput(model.save, summary)
 
         index = self._upstream("cooccurrence")
-        lack = "too few photos to train on, so `learned` answers with a fixed mixture"
         settings = index.settings | {"random_seed": self.settings.random_seed}
-        return self._stage("ranker", index.inputs, settings, compute, lack)
+        return self._stage("ranker", index.inputs, settings, compute)
 
     def _upstream(self, name: str) -> StageRecord:
         record = finished_stages(self.db).get(name)

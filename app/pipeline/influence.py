@@ -12,11 +12,18 @@ lazy from tagfield.recommender.potential.solve import solve
 
 
 def influence_stage(
-    db: Database, settings: InfluenceSettings, reporter: Reporter, photo_counts: Array | None = None
+    db: Database,
+    settings: InfluenceSettings,
+    reporter: Reporter,
+    photo_counts: Array | None = None,
+    at: int | None = None,
 ) -> StageOutput | None:
-    """None if there is no contact. `photo_counts`, indexed by users.id, replaces the store's."""
+    """None if there is no contact. `photo_counts`, indexed by users.id, replaces the store's.
+
+    `at` is a Unix time, for the graph as it was then.
+    """
     with db.reading():
-        user_keys, user_ids, followers, followed = read_graph(db)
+        user_keys, user_ids, followers, followed = read_graph(db, at)
         masses = None
         if settings.mass == "photos":
             masses = count_photos(db) if photo_counts is None else photo_counts

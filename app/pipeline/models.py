@@ -15,6 +15,7 @@ from tagfield.core.errors import DataError
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db.database import Database
 from tagfield.db.stages import (
+    MODEL_PREFIX,
     StageRecord,
     find_model,
     finished_stages,
@@ -34,14 +35,13 @@ lazy from tagfield.pipeline.influence import influence_stage
 
 def built_models(db: Database, methods: Methods, reporter: Reporter = SILENT) -> Models:
     """The methods on the last finished build, which is mapped into memory."""
-    records = finished_stages(db)
-    usable = {name: record for name, record in records.items() if record.is_usable}
+    usable = usable_stages(db)
     try:
         data = built_data(db, usable)
         saved = SavedModels(db, usable["cooccurrence"].inputs, {})
         return Models(data, methods, reporter, saved, {n: r.folder for n, r in usable.items()})
     except (KeyError, OSError, ValueError, EOFError) as error:
-        if finished_stages(db) != records:  # a build replaced the files as we opened them
+        if usable_stages(db) != usable:  # a build replaced the files as we opened them
             return built_models(db, methods, reporter)
         if "cooccurrence" not in usable:
             raise DataError(
@@ -50,17 +50,21 @@ def built_models(db: Database, methods: Methods, reporter: Reporter = SILENT) ->
         raise DataError(f"the index is damaged: {error}; run `tagfield build`") from None
 
 
+def usable_stages(db: Database) -> dict[str, StageRecord]:
+    records = finished_stages(db).items()
+    return {
+        n: record for n, record in records if not n.startswith(MODEL_PREFIX) and record.is_usable
+    }
+
+
 def built_data(db: Database, records: Mapping[str, StageRecord]) -> TrainingData:
     index, influence = records["cooccurrence"], records.get("influence")
-    from tagfield.recommender.learned import load_ranker  # until its callers move
-
     return TrainingData(
         load_arrays(Index, index.folder),
         load_arrays(PotentialField, influence.folder) if influence else None,
         last_build_settings(db).get("random_seed", 0),
         TagSettings.of(**index.settings),
         partial(_texts, db.path),
-        load_ranker(dict(records)),
     )
 
 
@@ -71,11 +75,16 @@ def training_data(
     potential: PotentialField | None,
     random_seed: int,
     reporter: Reporter,
+    at: int | None = None,
 ) -> TrainingData:
-    """Index a part of the store's corpus, such as a split's training photos."""
-    if built_with.mass == "photos":  # the stored potential has counted the other photos too
+    """Index a part of the store's corpus, such as a split's training photos.
+
+    The stored `potential` is computed anew if it has counted the other photos too, or if the
+    graph is wanted as it was `at` a Unix time.
+    """
+    if built_with.mass == "photos" or at is not None:
         photo_counts = np.bincount(corpus.user_keys, np.diff(corpus.user_photos))
-        output = influence_stage(db, built_with, reporter, photo_counts)
+        output = influence_stage(db, built_with, reporter, photo_counts, at)
         potential = output.arrays if output else None
     index = build_index(corpus, reporter)
     return TrainingData(index, potential, random_seed, built_with, partial(_texts, db.path))
