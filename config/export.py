@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from tagfield.config.settings import Settings
+from tagfield.config.settings import EndMoment, Settings
 
 MIN_KEY_LENGTH = 16
 
@@ -35,3 +35,18 @@ class ExportSettings(PseudonymSettings):
     split: str | None = Field(
         None, title="NAME", description="Write this split's training data, queries and qrels."
     )
+    outside_contacts: bool = Field(False, description="Add the contacts outside the crawl.")
+    contact_history: bool = Field(
+        False, description="Add when each crawled contact was first seen, and when it went."
+    )
+    contacts_at: EndMoment | None = Field(
+        None, description="Write the contacts as they were then.  [default: now]"
+    )
+
+    @model_validator(mode="after")
+    def _contacts_can_be_written(self) -> Self:
+        if self.split and (self.outside_contacts or self.contact_history or self.contacts_at):
+            raise ValueError("a split has the contacts of its own time; export others without it")
+        if self.format == "graphml" and (self.outside_contacts or self.contact_history):
+            raise ValueError("outside contacts and their history are tables; choose csv or parquet")
+        return self

@@ -11,6 +11,7 @@ from tagfield.core.arrays import Array
 from tagfield.core.errors import StoreError
 from tagfield.core.fields import OPTIONAL_FIELDS, PHOTO_FIELDS, UNDATED
 from tagfield.db.bulk import insert_columns, read_columns, scan_columns
+from tagfield.db.crawl.history import contacts_at
 from tagfield.db.database import Database
 from tagfield.db.photos import used_fields
 
@@ -50,8 +51,9 @@ def read_groups(db: Database) -> pa.Array:
     return read_columns(db, "groups", {"group_id": TEXT})[0]
 
 
-def read_contacts(db: Database) -> list[pa.Array]:
-    source = "contacts WHERE user_id != contact_id"
+def read_contacts(db: Database, at: int | None = None) -> list[pa.Array]:
+    """Each follower and whom they follow, now or `at` a Unix time."""
+    source = f"{'contacts' if at is None else contacts_at(at)} WHERE user_id != contact_id"
     return read_columns(db, source, {"user_id": TEXT, "contact_id": TEXT})
 
 

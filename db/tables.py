@@ -1,18 +1,22 @@
 """Reading whole tables as Arrow batches, in the order of their keys."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from tagfield.core.fields import BASIC_FIELDS, OPTIONAL_FIELDS
-from tagfield.db.bulk import scan_columns
+from tagfield.db.bulk import ROWS_PER_READ, scan_columns
+from tagfield.db.crawl.history import contacts_at, graph_changed_since
 from tagfield.db.database import Database
 from tagfield.db.photos import used_fields
 
 ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 _DECLARED_TYPES = {"TEXT": pa.string(), "INTEGER": pa.int64(), "REAL": pa.float64()}
 _PRIVATE = ("salt", "forgotten")
+_EDGE = {"user_id": pa.string(), "contact_id": pa.string()}
+
+type _Types = dict[str, pa.DataType | None]  # None lets the values decide
 
 
 class _Scan(NamedTuple):
@@ -69,7 +73,7 @@ def read_table(db: Database, name: str) -> Iterator[pa.Table]:
     return _read_large(db, _LARGE[name]) if name in _LARGE else _read_small(db, name)
 
 
-def _column_types(db: Database, table: str) -> dict[str, pa.DataType | None]:
+def _column_types(db: Database, table: str) -> _Types:
     rows = db.execute("SELECT name, type FROM pragma_table_info(?)", (table,))
     return {name: _DECLARED_TYPES.get(declared) for name, declared in rows}
 
@@ -84,9 +88,34 @@ def _read_large(db: Database, scan: _Scan) -> Iterator[pa.Table]:
 
 
 def _read_small(db: Database, name: str) -> Iterator[pa.Table]:
-    types = _column_types(db, name)
     key = db.execute("SELECT cid + 1 FROM pragma_table_info(?) WHERE pk ORDER BY pk", (name,))
     order = ", ".join(str(position) for (position,) in key)
     rows = db.execute(f'SELECT * FROM "{name}" {order and "ORDER BY"} {order}')
-    values = list(zip(*rows, strict=True)) or [()] * len(types)
-    yield pa.table(list(map(pa.array, values, types.values(), strict=True)), list(types))
+    yield _as_table(rows.fetchall(), _column_types(db, name))
+
+
+def read_contacts_at(db: Database, moment: int) -> Iterator[pa.Table]:
+    """`contacts` as they were at a Unix time."""
+    if not graph_changed_since(db, moment):
+        return read_table(db, "contacts")
+    return _read_query(db, f"SELECT * FROM {contacts_at(moment)} ORDER BY 1, 2", _EDGE)
+
+
+def read_contact_history(db: Database, *, outside: bool) -> Iterator[pa.Table]:
+    """The view of that name, with contacts outside the crawl only if `outside`."""
+    sql = f"""SELECT user_id, contact_id, first_seen, gone, on_first_listing FROM contact_history
+        WHERE {outside} OR contact_id IN (SELECT user_id FROM users) ORDER BY 1, 2, 3, 4"""
+    numbers = dict.fromkeys(("first_seen", "gone_since", "on_first_listing"), pa.int64())
+    return _read_query(db, sql, _EDGE | numbers)
+
+
+def _read_query(db: Database, sql: str, types: _Types) -> Iterator[pa.Table]:
+    cursor = db.execute(sql)
+    yield _as_table([], types)
+    while rows := cursor.fetchmany(ROWS_PER_READ):
+        yield _as_table(rows, types)
+
+
+def _as_table(rows: list[tuple[Any, ...]], types: _Types) -> pa.Table:
+    columns = list(zip(*rows, strict=True)) or [()] * len(types)
+    return pa.table(list(map(pa.array, columns, types.values(), strict=True)), list(types))

@@ -19,12 +19,12 @@ ID_COLUMNS: dict[str, IdKind] = {
     "group_id": "group",
     "item_id": "item",  # may be a bookmark's address
 }
-_COARSENED = ("added", "time", "since", "cut", "first_seen", "last_seen", "removed")
+_COARSENED = ("added", "time", "since", "cut", "first_seen", "gone_since")
 # Naming what may stay means that a column added later cannot leak.
 _KEPT = (
     "source", "hop", "gone", "contacts_state", "photos_state", "groups_state", "pool_state",
     "tag", "other", "count", "potential", "split", "protocol", "number", "given", "hidden",
-    "sample",
+    "sample", "on_first_listing",
 )  # fmt: skip
 _TREATMENTS = (
     dict.fromkeys(_KEPT, "keep")

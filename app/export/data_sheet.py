@@ -12,13 +12,14 @@ from tagfield.config.crawl import FLICKR_URL, CrawlSettings
 from tagfield.core import VERSION
 from tagfield.core.fields import license_name
 from tagfield.core.outputs import PSEUDONYMOUS_HEADING, SHEET_TITLE
+from tagfield.db.crawl.searches import searches
 from tagfield.db.crawl.state import crawl_state, seeds
 from tagfield.db.database import Database
 from tagfield.db.provenance import crawl_span, is_simulated, list_states, past_imports
 from tagfield.etl.files.fields import STATES
 from tagfield.etl.files.rows import count
 from tagfield.etl.pseudonyms import PLACE_DECIMALS
-from tagfield.export.folder import file_row
+from tagfield.export.folder import REMOVALS_LINE, file_row
 
 SIMULATED_HEADING = "## Simulated data"
 _ORIGINS = {
@@ -64,9 +65,12 @@ class DataSheet:
         for field, dates in self._dates.items():
             dates += [day for day in pc.min_max(batch[field]).as_py().values() if day is not None]
 
-    def text(self, files: dict[str, int | None]) -> str:
+    def text(self, files: dict[str, int | None], removals: int) -> str:
         sections = {
-            SHEET_TITLE: [f"Exported by tagfield {VERSION}. Dates in the files are Unix seconds."],
+            SHEET_TITLE: [
+                f"Exported by tagfield {VERSION}. Dates in the files are Unix seconds.",
+                *([REMOVALS_LINE.format(removals)] if removals else []),
+            ],
             SIMULATED_HEADING: [_ON_SIMULATION] if is_simulated(self.db) else [],
             "## Files": [
                 "| File | Rows |",
@@ -88,7 +92,7 @@ class DataSheet:
         lines = [f"- {photos:,} {what}" for what, photos in self._photos.items() if photos]
         for field, dates in self._dates.items():
             if dates:
-                lines.append(f"- {field} from {_day(min(dates))} to {_day(max(dates))}")
+                lines.append(f"- {field} from {iso_day(min(dates))} to {iso_day(max(dates))}")
         return lines
 
     def _license_lines(self) -> list[str]:
@@ -114,7 +118,7 @@ class DataSheet:
                     f"a sample of {past['sample']:g} of users, seed {past['random_seed']}"
                 )
             lines.append(
-                f"- Import of {past['format']}{name} on {_day(past['imported'])}: "
+                f"- Import of {past['format']}{name} on {iso_day(past['imported'])}: "
                 f"{', '.join(details)}."
             )
         return lines
@@ -125,22 +129,39 @@ class DataSheet:
             return []
         users = sorted(set(seeds(self.db).values()))
         named = f"{len(users)} seed(s)" if self.pseudonymous else ", ".join(map(_as_code, users))
+        origins = [named] if users else []
+        origins += ["the owners that its searches found"] if scope.get("owners_as_seeds") else []
+        reach = f" to {scope['hops']} hop(s) from {' and '.join(origins)}" if origins else ""
         is_flickr = state.get("api_url", FLICKR_URL) == FLICKR_URL
-        site = "Flickr" if is_flickr else "a server other than Flickr's own, such as the simulator,"
+        site = "Flickr" if is_flickr else "a server other than Flickr's own"
         first, last, unfinished = crawl_span(self.db)
-        days = f", fetched from {_day(first)} to {_day(last)}" if first else ""
-        caps = [
-            f"{name.replace('_', '-')} {cap:,}"
-            for name, cap in (
-                scope | {"max_pool_photos": CrawlSettings.of(**scope).pool_cap}
-            ).items()
-            if name.startswith("max_") and cap and (scope["groups"] or "pool" not in name)
-        ]
-        limits = [*_date_limits(scope), *caps, *([] if scope["groups"] else ["no groups"])]
+        days = f", fetched from {iso_day(first)} to {iso_day(last)}" if first else ""
+        limits = [*_date_limits(scope), *_caps(scope, follows_users=bool(origins))]
         return [
-            f"- Crawl of {site} to {scope['hops']} hop(s) from {named}{days}. "
+            f"- Crawl of {site}{reach}{days}. "
             f"Limits: {', '.join(limits) or 'none'}. Lists left unfinished: {unfinished:,}.",
+            *(line for search in searches(self.db) for line in self._search(search)),
             f"- {_ON_SAFETY}",
+        ]
+
+    def _search(self, search: dict[str, Any]) -> list[str]:
+        """A pseudonymous sheet gives no terms: a small box would undo the rounding of places."""
+        terms = [
+            name.removeprefix("search_").replace("_", " ")
+            + ("" if self.pseudonymous or value is True else f" {_as_code(_listed(value))}")
+            for name, value in search["query"].items()
+            if value
+        ]
+        coverage = "with gaps" if search["gaps"] else search["coverage"]
+        outcome = coverage if search["state"] == "done" else "unfinished"
+        return [
+            f"- Search by {', '.join(terms)}: {search['results']:,} photos found, {outcome}.",
+            *(
+                f"  - Uploads from {iso_day(gap['since'])} "
+                f"{'on' if gap['until'] is None else f'to {iso_day(gap["until"])}'} "
+                f"may be missing: {gap['cause']}."
+                for gap in search["gaps"]
+            ),
         ]
 
     def _gaps(self) -> list[str]:
@@ -161,14 +182,31 @@ def _value_counts(column: pa.ChunkedArray) -> dict[Any, int]:
     return {pair["values"]: pair["counts"] for pair in column.value_counts().to_pylist()}
 
 
+def _caps(scope: dict[str, Any], *, follows_users: bool) -> list[str]:
+    """The limits of a crawl that applied to the lists that it fetched."""
+    caps = scope | {"max_pool_photos": CrawlSettings.of(**scope).pool_cap if scope["groups"] else 0}
+    limits = [
+        f"{name.replace('_', '-')} {cap:,}"
+        for name, cap in caps.items()
+        if name.startswith("max_") and cap and (follows_users or name == "max_results")
+    ]
+    if scope.get("contacts_only"):
+        return [*limits, "contacts only"]
+    return [*limits, "no groups"] if follows_users and not scope["groups"] else limits
+
+
+def _listed(value: str | list[str]) -> str:
+    return value if isinstance(value, str) else ", ".join(value)
+
+
 def _date_limits(settings: dict[str, Any]) -> list[str]:
     limits = ((name, settings.get(name)) for name in ("since", "until", "pools_since"))
     return [
-        f"{name.replace('_', '-')} {_day(moment)}" for name, moment in limits if moment is not None
+        f"{name.replace('_', '-')} {iso_day(moment)}" for name, moment in limits if moment is not None
     ]
 
 
-def _day(moment: int) -> str:
+def iso_day(moment: int) -> str:
     return str(np.datetime64(moment // 86_400, "D"))
 
 

@@ -16,7 +16,7 @@ from tagfield.core.outputs import DATA_SHEET
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.stages import finished_stages
-from tagfield.db.tables import read_table
+from tagfield.db.tables import read_contact_history, read_contacts_at, read_table
 from tagfield.db.tallies import row_counts
 from tagfield.etl.files.merging import with_columns
 from tagfield.etl.files.sorting import Sorter, one_ahead
@@ -24,7 +24,7 @@ from tagfield.etl.files.writers import write_csv, write_graphml, write_parquet
 from tagfield.etl.index.tag_lists import clean_words, joined, split_tags
 from tagfield.etl.pseudonyms import ID_COLUMNS, Pseudonyms
 from tagfield.etl.tables import presented, typed
-from tagfield.export.data_sheet import DataSheet
+from tagfield.export.data_sheet import DataSheet, iso_day
 from tagfield.export.folder import ExportFolder, export_folder
 lazy from tagfield.etl.graph import GRAPH_TABLES, graph_of
 
@@ -32,6 +32,7 @@ _SORTED_BY = ID_COLUMNS.keys() - PHOTO_FIELDS.keys() | {"split"}
 
 
 def export(db: Database, folder: Path, settings: ExportSettings, reporter: Reporter) -> list[Path]:
+    """Write the tables or the graph, and return the files. `export_split` writes a split."""
     if settings.split:
         from tagfield.export.split_export import export_split
 
@@ -41,6 +42,7 @@ def export(db: Database, folder: Path, settings: ExportSettings, reporter: Repor
             exporter.write_graph()
         else:
             exporter.write_collected()
+            exporter.write_further_contacts()
             exporter.write_derived()
     return exporter.files
 
@@ -52,14 +54,14 @@ def exporting(
     """The files appear in `folder`, with their data sheet, when the block ends without error."""
     with (
         db.reading(),
-        export_folder(folder, db.path, pseudonymous=settings.pseudonymous) as destination,
+        export_folder(folder, db, pseudonymous=settings.pseudonymous) as destination,
     ):
         exporter = Exporter(db, destination, settings, reporter)
         yield exporter
         sheet = destination.path(DATA_SHEET)
         files = destination.written | destination.kept
         del files[DATA_SHEET]
-        sheet.write_text(exporter.sheet.text(files), encoding="utf-8")
+        sheet.write_text(exporter.sheet.text(files, destination.removals), encoding="utf-8")
 
 
 class Exporter:
@@ -81,14 +83,18 @@ class Exporter:
         added_by: int | None = None,
         without: Set[str] = frozenset(),
     ) -> None:
-        """Given `photos` (photos.id), write only those, and their pool entries up to `added_by`.
+        """Write the tables that `import` restores.
 
-        The photos lose every tag whose clean form is in `without`.
+        Args:
+            photos: Write only these (photos.id), and only their pool entries.
+            added_by: Write the pools and the contacts as they were at this Unix time.
+            without: The photos lose every tag that has one of these clean forms.
         """
         stored = {
             name: read_table(self.db, name)
             for name in ("photos", "contacts", "users", "groups", "memberships", "pools")
         }
+        stored["contacts"] = self._contacts(added_by)
         if photos is not None:
             pools = read_table(self.db, "pools of stored photos")
             stored |= {"photos": _only(photos, stored["photos"]), "pools": _only(photos, pools)}
@@ -99,6 +105,13 @@ class Exporter:
             stored["pools"] = (batch.filter(in_time) for batch in stored["pools"])
         for name, batches in stored.items():
             self.write_table(name, presented(name, batches))
+
+    def write_further_contacts(self) -> None:
+        outside = self.settings.outside_contacts
+        if outside:
+            self.write_table("outside_contacts", read_table(self.db, "outside_contacts"))
+        if self.settings.contact_history:
+            self.write_table("contact_history", read_contact_history(self.db, outside=outside))
 
     def write_derived(self) -> None:
         stages = finished_stages(self.db)
@@ -113,7 +126,9 @@ class Exporter:
                 self.write_table(name, read_table(self.db, name))
 
     def write_graph(self) -> None:
-        tables = [pa.concat_tables(self._prepared(n, read_table(self.db, n))) for n in GRAPH_TABLES]
+        stored = {name: read_table(self.db, name) for name in GRAPH_TABLES}
+        stored["contacts"] = self._contacts()
+        tables = [pa.concat_tables(self._prepared(*table)) for table in stored.items()]
         graph = graph_of(*tables, directed=True)
         write_graphml(self.folder.path("contacts.graphml"), graph)
         self.folder.written["contacts.graphml"] = graph.number_of_edges()
@@ -137,6 +152,13 @@ class Exporter:
         else:
             write_csv(self.folder.path(file), counted())
         self.reporter.progress(task, 1, 1)
+
+    def _contacts(self, moment: int | None = None) -> Iterator[pa.Table]:
+        moment = self.settings.contacts_at if moment is None else moment
+        if moment is None:
+            return read_table(self.db, "contacts")
+        self.sheet.notes.append(f"Contacts are as the store knew them on {iso_day(moment)}.")
+        return read_contacts_at(self.db, moment)
 
     def _prepared(self, name: str, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
         """With pseudonyms if wanted, and in the order of the ids that are shown.

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagfield.core.errors import DataError
 from tagfield.core.outputs import DATA_SHEET, SHEET_TITLE, refuse_mixing, replacing
+from tagfield.db.database import Database
+from tagfield.db.removals import removals
 
+REMOVALS_LINE = "What was withdrawn from the store up to its revision {} is left out."
 _PHOTOS = {"photos.csv", "photos.parquet"}
 _FILE_ROW = re.compile(r"^\| `(\w[\w-]*(?:/\w[\w-]*)*[\w.-]*)` +\| +([\d,]*) +\|$", re.MULTILINE)
 
@@ -23,7 +26,9 @@ class ExportFolder:
     target: Path
     draft: Path  # where files are written until all are whole
     earlier: dict[str, int | None]  # an earlier export's files, with their rows
-    written: dict[str, int | None]
+    removals: int  # grows whenever a photo, a place or a user is withdrawn from the store
+    earlier_has_withdrawn_data: bool
+    written: dict[str, int | None] = field(default_factory=dict)
 
     def path(self, name: str) -> Path:
         """Where to write the file `name`."""
@@ -39,9 +44,11 @@ class ExportFolder:
     @property
     def kept(self) -> dict[str, int | None]:
         """Earlier files in other formats stay. The rest would be stale beside the new ones."""
+        if self.earlier_has_withdrawn_data:
+            return {}
         suffixes = {Path(name).suffix for name in self.written}
         if self.written.keys() & _PHOTOS:
-            suffixes |= {".jsonl", ".qrels"}  # the new photos may hold those queries' answers
+            suffixes |= {".json", ".jsonl", ".qrels"}  # the new photos may hold those queries' answers
         return {
             name: rows
             for name, rows in self.earlier.items()
@@ -64,24 +71,28 @@ def _queries(folder: Path, files: Container[str]) -> bytes | None:
 
 
 @contextmanager
-def export_folder(target: Path, store: Path, *, pseudonymous: bool) -> Iterator[ExportFolder]:
-    """The files move into `target` if the block succeeds, no more readable than `store`."""
-    if pseudonymous and store.is_relative_to(target.resolve()):
+def export_folder(target: Path, db: Database, *, pseudonymous: bool) -> Iterator[ExportFolder]:
+    """The files move into `target` if the block succeeds, no more readable than the store."""
+    if pseudonymous and db.path.is_relative_to(target.resolve()):
         raise DataError(f"{target} holds the store, and so real ids; choose another folder")
     refuse_mixing(target, pseudonymous=pseudonymous)
     stale: set[str] = set()
-    with replacing(target, stale, like=store) as draft:
-        folder = ExportFolder(target, draft, _earlier_files(target), {})
+    with replacing(target, stale, like=db.path) as draft:
+        earlier, earlier_removals = _earlier_export(target)
+        removed = sum(removals(db).values())
+        folder = ExportFolder(target, draft, earlier, removed, removed > earlier_removals)
         yield folder
         folder.refuse_mixed_splits()
         stale |= folder.earlier.keys() - folder.kept.keys()
 
 
-def _earlier_files(target: Path) -> dict[str, int | None]:
+def _earlier_export(target: Path) -> tuple[dict[str, int | None], int]:
+    """Its files with their rows, and its store's `removals`."""
     path = target / DATA_SHEET
     sheet = path.read_text("utf-8", "replace") if path.is_file() else ""
     if not sheet.startswith(SHEET_TITLE):
-        return {}
+        return {}, 0
     listed = _FILE_ROW.findall(sheet)
     files = {name: int(rows.replace(",", "")) if rows else None for name, rows in listed}
-    return files | {DATA_SHEET: None}
+    removed = re.search(f"^{REMOVALS_LINE.format(r'([0-9]+)')}$", sheet, re.MULTILINE)
+    return files | {DATA_SHEET: None}, int(removed[1]) if removed else 0

@@ -1,6 +1,7 @@
 """Reading one snapshot of the store into a Corpus."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from tagfield.core.fields import OPTIONAL_FIELDS, UNDATED
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db import corpus as stored
 from tagfield.db.corpus import places_in
+from tagfield.db.crawl.history import graph_changed_since
 from tagfield.db.database import Database
 from tagfield.db.fresh import read_watermark
 from tagfield.db.tallies import row_counts
@@ -96,6 +98,16 @@ def read_corpus(
         watermark=np.array(watermark),
     ).part(np.ones(len(order), np.bool_))
     return corpus if corpus.photo_count else None
+
+
+def with_contacts_at(db: Database, corpus: Corpus, moment: int) -> Corpus:
+    """The corpus with the contacts that its users had at a Unix time."""
+    if not graph_changed_since(db, moment):
+        return corpus
+    users = corpus.users.to_arrow()
+    ends = [pc.index_in(ids, users) for ids in stored.read_contacts(db, moment)]
+    followers, followed = (end.to_numpy() for end in pa.table(ends, ["from", "to"]).drop_null().columns)
+    return replace(corpus, contacts=Ragged.of_pairs(followers, followed, len(users)))
 
 
 def _read_photos(db: Database, splitter: Splitter, reporter: Reporter) -> tuple[pa.Table, TagLists]:

@@ -18,9 +18,11 @@ from tagfield.api.store import Store
 from tagfield.config.export import ExportSettings
 from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import DataError, SettingsError
+from tagfield.core.fields import PHOTO_FIELDS
 from tagfield.core.reporter import SILENT
 from tagfield.db import bulk, tables
 from tagfield.db.crawl.state import remember
+from tagfield.etl.index.snapshot import read_corpus, with_contacts_at
 from tagfield.etl.pseudonyms import Pseudonyms
 from tagfield.etl.tables import presented
 from tagfield.export.exporting import exporting
@@ -42,6 +44,12 @@ def store(db):
     db.execute("UPDATE users SET hop = 0, name = 'Real' || char(1) WHERE user_id = 'alice'")
     db.execute("UPDATE users SET contacts_state = 'not fetched', gone = 1 WHERE user_id = 'carol'")
     db.execute("UPDATE groups SET name = 'Real club', members = 5, pool_state = 'capped'")
+    db.execute(
+        """UPDATE photos SET item_id = 'https://Real/' || id, taken = -86399 * id, accuracy = 16,
+        latitude = -44.123456789012344 + id / 7.0, longitude = 1e-7 * -id, license = id % 2 * 4,
+        views = 0, description = '=Real' || char(10) || '"<b>" &amp;', url = 'https://Real/a.jpg',
+        media = 'photo' WHERE id <= 3"""
+    )
     return Store(db)
 
 
@@ -62,7 +70,7 @@ def test_import_of_an_export_restores_everything(built, tmp_path, format):
     with tagfield.open(tmp_path / "copy.db", create=True) as copy:
         copy.import_files(*files)
         copy.export(tmp_path / "second", format=format)
-        columns = "photo_id, user_id, uploaded, source, tags, title"
+        columns = ", ".join(["photo_id", "user_id", "source", *PHOTO_FIELDS])
         sql = f"SELECT {columns} FROM photos ORDER BY 1"
         assert rows(copy.db, sql) == rows(built.db, sql)
     for name in (f"{table}.{format}" for table in COLLECTED):
@@ -76,7 +84,10 @@ def test_csv_has_clean_tags_and_no_formulas(cli, built, tmp_path):
     files = (tmp_path / "out").glob("*.csv")
     cells = [cell for file in files for row in read_csv(file) for cell in row.values()]
     assert "'=1+1" in cells
-    assert not [cell for cell in cells if re.match(r"\s*[=+@-]|\t", cell)]
+    assert not [cell for cell in cells if re.match(r"\s*([=+@]|-\D)|\t", cell)]
+    numbers = [photos["photo0"][name] for name in ("taken", "latitude", "longitude", "views")]
+    assert list(map(float, numbers)) == [-86399, -44.123456789012344 + 1 / 7, -1e-7, 0]
+    assert [photos["photo5"][name] for name in ("taken", "latitude", "url")] == ["", "", ""]
     pairs = [tuple(row.values()) for row in read_csv(tmp_path / "out/cooccurrence.csv")]
     stored = rows(built.db, "SELECT tag, other, CAST(count AS TEXT) FROM cooccurrence")
     assert ("sea", "sky", "6") in pairs
@@ -129,9 +140,99 @@ def test_the_data_sheet_gives_sources_dates_caps_and_counts(built, tmp_path):
     for fact in (
         "| `photos.csv` | 9 |", "to 2010-03-14", "Import of photos from `more.csv`",
         "since 2009-01-01", "to 2 hop(s)", "max-photos 50", "| pools | 0 | 1 | 0 |",
+        "| CC BY 2.0 | 4 | 2 |", "| All rights reserved | 0 | 1 |", "| unknown |  | 6 |",
+        "3 with a place", "taken from 1969-12-29 to 1969-12-31", 'rated "safe"',
         "cooccurrence was built before the data last changed",
     ):  # fmt: skip
         assert fact in sheet
+
+
+def test_a_pseudonymous_export_has_coarse_places_and_keyed_items(store, tmp_path):
+    store.export(tmp_path / "out", pseudonymous=True)
+    placed = [row for row in read_csv(tmp_path / "out/photos.csv") if row["latitude"]]
+    assert sorted((row["latitude"], row["longitude"], row["taken"]) for row in placed) == [
+        ("-43.7", "0", "-259200"),
+        ("-43.8", "0", "-172800"),
+        ("-44", "0", "-86400"),
+    ]
+    assert not placed[0].keys() & {"description", "url", "views", "accuracy"}
+    assert len({row["item_id"] for row in placed}) == 3
+
+
+@pytest.mark.parametrize("pseudonymous", [False, True])
+def test_the_data_sheet_describes_searches(store, tmp_path, pseudonymous):
+    remember(store.db, scope={"hops": 2, "groups": True})
+    store.db.execute(
+        "INSERT INTO crawl_lists (id, kind, owner, phase, hop, state, results)"
+        " VALUES (1, 'search', ?, 0, -1, 'done', 4100)",
+        ('{"search_tag": ["fog", "sea"], "search_box": "1,2,3,4"}',),
+    )
+    store.db.execute("INSERT INTO search_gaps VALUES (1, 0, 86400, 'too many in one second')")
+    sheet = store.export(tmp_path / "out", pseudonymous=pseudonymous)[-1].read_text()
+    terms = "tag, box" if pseudonymous else "tag `fog, sea`, box `1,2,3,4`"
+    assert f"Search by {terms}: 4,100 photos found, with gaps." in sheet
+    assert "from 1970-01-01 to 1970-01-02 may be missing: too many in one second" in sheet
+    assert "hop(s)" not in sheet
+
+
+def test_contacts_over_time_and_outside_the_crawl(store, tmp_path):
+    store.db.execute("UPDATE users SET hop = 1")
+    store.db.execute("INSERT INTO outside_contacts VALUES ('alice', 'stranger', 'Real')")
+    store.db.execute(
+        "INSERT INTO contact_changes VALUES ('@bob', 'carol', 90000, NULL),"
+        " ('alice', 'carol', NULL, 90001)"
+    )
+
+    def exported(name, **settings):
+        folder = tmp_path / "-".join(settings)
+        store.export(folder, **settings)
+        return [tuple(row.values()) for row in read_csv(folder / f"{name}.csv")]
+
+    then = [("'@bob", "alice"), ("alice", "'@bob"), ("alice", "carol")]
+    assert exported("contacts", contacts_at="1970-01-01") == then
+    corpus = with_contacts_at(store.db, read_corpus(store.db), 86399)
+    assert [corpus.contacts[user].tolist() for user in range(3)] == [[1], [0, 2], []]
+    assert exported("outside_contacts", outside_contacts=True) == [("alice", "stranger", "Real")]
+    assert exported("contact_history", contact_history=True) == [
+        ("'@bob", "carol", "90000", "", "0"),
+        ("alice", "carol", "", "90001", "1"),
+    ]
+    shared = exported(
+        "contact_history", contact_history=True, outside_contacts=True, pseudonymous=True
+    )
+    assert sorted(row[2:4] for row in shared) == [("", ""), ("", "86400"), ("86400", "")]
+    assert all(re.fullmatch("u[0-9a-f]{20}", user) for row in shared for user in row[:2])
+
+
+def test_graphml_keeps_ids_apart_that_xml_cannot_hold(db, tmp_path):
+    fill(db, contacts=[("a\ufffe", "a"), ("a", "a\uffff"), ("a", "a\\ufffe")])
+    graph = nx.read_graphml(Store(db).export(tmp_path / "out", format="graphml")[0])
+    assert set(graph.edges) == {("a\\ufffe_", "a"), ("a", "a\\uffff"), ("a", "a\\ufffe")}
+
+
+def test_a_pseudonymous_folder_holds_nothing_else_of_ours(store, tmp_path):
+    (draft := tmp_path / "out/.export-k1lled00").mkdir(parents=True)
+    (draft / "photos.csv").write_text("photo_id,user_id\nphoto0,alice\n")
+    files = store.export(tmp_path / "out", pseudonymous=True)
+    assert sorted((tmp_path / "out").iterdir()) == sorted(files)
+    with pytest.raises(DataError, match="holds the store"):
+        store.export(tmp_path, pseudonymous=True)
+
+
+@pytest.mark.parametrize("pseudonymous", [False, True])
+def test_an_export_is_no_more_readable_than_the_store(store, tmp_path, pseudonymous):
+    store.db.path.chmod(0o600)
+    files = store.export(tmp_path / "out", pseudonymous=pseudonymous)
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+
+
+def test_no_earlier_file_outlasts_a_withdrawal(store, tmp_path):
+    store.export(tmp_path / "out", format="parquet")
+    store.forget("carol")
+    files = store.export(tmp_path / "out")
+    assert sorted((tmp_path / "out").iterdir()) == sorted(files)
+    store.export(tmp_path / "out", format="graphml")
+    assert all(file.exists() for file in files)
 
 
 def test_an_export_replaces_only_its_own_files(built, tmp_path):
