@@ -79,7 +79,7 @@ def _column_types(db: Database, table: str) -> _Types:
 
 
 def _read_large(db: Database, scan: _Scan) -> Iterator[pa.Table]:
-    columns = {}
+    columns: _Types = {}
     for table, names in ((scan.table, scan.columns), ("photos", scan.joined)):
         types = _column_types(db, table)
         columns |= {f"{table}.{name}": types[name] for name in names.split()}

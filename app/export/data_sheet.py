@@ -202,7 +202,9 @@ def _listed(value: str | list[str]) -> str:
 def _date_limits(settings: dict[str, Any]) -> list[str]:
     limits = ((name, settings.get(name)) for name in ("since", "until", "pools_since"))
     return [
-        f"{name.replace('_', '-')} {iso_day(moment)}" for name, moment in limits if moment is not None
+        f"{name.replace('_', '-')} {iso_day(moment)}"
+        for name, moment in limits
+        if moment is not None
     ]
 
 

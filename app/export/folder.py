@@ -48,7 +48,11 @@ class ExportFolder:
             return {}
         suffixes = {Path(name).suffix for name in self.written}
         if self.written.keys() & _PHOTOS:
-            suffixes |= {".json", ".jsonl", ".qrels"}  # the new photos may hold those queries' answers
+            suffixes |= {
+                ".json",
+                ".jsonl",
+                ".qrels",
+            }  # the new photos may hold those queries' answers
         return {
             name: rows
             for name, rows in self.earlier.items()

@@ -73,6 +73,6 @@ def row_costs(photo_tags: Ragged, postings: Postings) -> Array:
     """The cost of counting each tag's row, in runs. It bounds the row's length too."""
     costs = postings.tag_runs.lengths
     long = photo_tags.lengths > TAGS_PER_RUN
-    for photo in np.flatnonzero(long & (postings.runs > 0)):
+    for photo in np.flatnonzero(long & (postings.runs > 0)).tolist():
         costs[photo_tags[photo]] += len(photo_tags[photo]) // TAGS_PER_RUN
     return costs

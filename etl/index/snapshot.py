@@ -106,7 +106,9 @@ def with_contacts_at(db: Database, corpus: Corpus, moment: int) -> Corpus:
         return corpus
     users = corpus.users.to_arrow()
     ends = [pc.index_in(ids, users) for ids in stored.read_contacts(db, moment)]
-    followers, followed = (end.to_numpy() for end in pa.table(ends, ["from", "to"]).drop_null().columns)
+    followers, followed = (
+        end.to_numpy() for end in pa.table(ends, ["from", "to"]).drop_null().columns
+    )
     return replace(corpus, contacts=Ragged.of_pairs(followers, followed, len(users)))
 
 

@@ -136,6 +136,7 @@ def test_the_data_sheet_gives_sources_dates_caps_and_counts(built, tmp_path):
     (file := tmp_path / "more.csv").write_text("owner,uploaded,tags\ndee,2010-03-14,sea\n")
     built.import_files(file, since="2009-01-01")
     remember(built.db, scope={"hops": 2, "groups": True, "max_photos": 50})
+    built.db.execute("INSERT INTO crawl_seeds VALUES ('alice', 'alice')")
     sheet = built.export(tmp_path / "out")[-1].read_text()
     for fact in (
         "| `photos.csv` | 9 |", "to 2010-03-14", "Import of photos from `more.csv`",
