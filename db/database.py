@@ -22,6 +22,7 @@ lazy from tagfield.db.migrations import migrate
 
 APPLICATION_ID = int.from_bytes(b"TAGF")
 FORMAT_VERSION = 2
+SECOND = 10**9
 
 type Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -57,12 +58,14 @@ class Database:
 
     def fingerprint(self) -> object:
         """Equal to an earlier one only if the store has not changed since. It runs no SQL."""
-        if self._is_closed or wal.log_size(self.path):
-            return object()
-        file = self._stat()
+        log, file, now = wal.log_stat(self.path), self._stat(), time.time_ns()
+        changed = max(file.st_ctime_ns, log.st_ctime_ns if log else 0)
         # A second change within one tick of the file system's clock would leave the same time.
-        tick = 20 * 10**6 if file.st_ctime_ns % 10**7 else 2 * 10**9
-        return _identity(file) if time.time_ns() - file.st_ctime_ns > tick else object()
+        tick = SECOND // 50 if changed % (SECOND // 100) else 2 * SECOND
+        if self._is_closed or now - changed <= tick:
+            return object()
+        # A commit shows a moment after it reaches the log, so look again each second.
+        return _identity(file), log and (_identity(log), now // SECOND)
 
     def _stat(self) -> os.stat_result:
         try:
@@ -81,7 +84,7 @@ class Database:
         )
         wal.refuse_foreign_log(self.path)
         # A reader would leave a log that the store's owner cannot write, or fail to make one.
-        self._is_unlocked = self.is_read_only and not wal.log_size(self.path)
+        self._is_unlocked = self.is_read_only and not wal.log_stat(self.path)
         mode = "ro" if self.is_read_only else "rwc" if create else "rw"
         try:
             self._connection = _open(

@@ -18,16 +18,18 @@ FIRST_TOKEN = f"{TOKEN_PREFIX}none"
 LOG_HEADER, FRAME_HEADER = 32, 24  # bytes
 
 
-def log_size(store: str | Path) -> int:
+def log_stat(store: Path) -> os.stat_result | None:
+    """None unless there is a log with something in it."""
     try:
-        return os.stat(f"{store}-wal").st_size  # noqa: PTH116, as every query asks
+        log = os.stat(f"{store}-wal")  # noqa: PTH116, as every query asks
     except FileNotFoundError:
-        return 0
+        return None
+    return log if log.st_size else None
 
 
 def peek(store: Path, *, with_log: bool) -> closing[sqlite3.Connection]:
     """A connection that changes no file and makes none."""
-    is_immutable = not (with_log and log_size(store))
+    is_immutable = not (with_log and log_stat(store))
     return closing(sqlite3.connect(f"{store.as_uri()}?mode=ro&immutable={is_immutable}", uri=True))
 
 
@@ -46,7 +48,7 @@ def last_written_at(connection: sqlite3.Connection) -> Path | None:
 
 def refuse_foreign_log(store: Path) -> None:
     """Call it before connecting, which would replay the log."""
-    if not log_size(store):
+    if not log_stat(store):
         return
     token = _token_in_file(store)
     # A checkpoint that runs meanwhile changes the file's token.

@@ -66,6 +66,10 @@ def test_a_fingerprint_holds_only_until_the_next_commit(store):
         with Database(db.path) as other:
             fill(other, [(f"new{n}", "ann", 3, "sun")])
             assert db.fingerprint() != before
+            wait_for(lambda: db.fingerprint() == db.fingerprint())
+            before = db.fingerprint()
+            fill(other, [(f"newer{n}", "ann", 3, "sun")])
+            assert db.fingerprint() != before
         assert db.fingerprint() != before
 
 
