@@ -8,12 +8,19 @@ from tagfield.core.reporter import Reporter
 lazy from tagfield.api.graphs import topological_potential
 lazy from tagfield.api.recommending import Suggestion
 lazy from tagfield.api.store import Store, open
+lazy from tagfield.config.methods import ContextSettings, MethodSettings
 lazy from tagfield.config.recommend import Query
 lazy from tagfield.etl.spark import count_files
 lazy from tagfield.evaluation.result import Evaluation
-lazy from tagfield.recommender.methods.plugins import Context
+lazy from tagfield.recommender.interface import Recommender
+lazy from tagfield.recommender.methods.plugins import Context, Scorer
 
 __all__ = [
-    "Context", "Evaluation", "Query", "Reporter", "Store", "Suggestion", "TagfieldError",
-    "__version__", "count_files", "open", "topological_potential",
+    "Context", "ContextSettings", "Evaluation", "MethodSettings", "Query", "Recommender",
+    "Reporter", "Scorer", "Store", "Suggestion", "TagfieldError", "__version__", "count_files",
+    "open", "topological_potential",
 ]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__

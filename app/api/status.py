@@ -17,7 +17,7 @@ from tagfield.db.stages import MODEL_PREFIX, StageRecord, finished_stages
 
 SCHEDULING = "scheduling"
 RUNS_SHOWN = 10
-Status = dict[str, Any]
+type Status = dict[str, Any]
 
 
 def status(db: Database) -> Status:

@@ -1,14 +1,12 @@
 """The Python API. Its imports are lazy, so that quick commands start quickly."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import date
-from functools import cached_property, partial, wraps
+from functools import cached_property, wraps
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, Unpack, cast
 
 lazy import networkx as nx
 lazy import pandas as pd
@@ -20,6 +18,19 @@ from tagfield.db.index_files import tighten_permissions
 lazy from tagfield.api.erasing import erase_if_due
 lazy from tagfield.api.forget import forget
 lazy from tagfield.api.influence import Influence, influence
+lazy from tagfield.api.keywords import (
+    AnswerKeywords,
+    BuildKeywords,
+    CrawlKeywords,
+    EvaluateKeywords,
+    ExportKeywords,
+    ImportKeywords,
+    InfluenceKeywords,
+    MethodKeywords,
+    PathLike,
+    RecommendKeywords,
+    ReportKeywords,
+)
 lazy from tagfield.api.recommending import RecommendService, Suggestion
 lazy from tagfield.api.status import status
 lazy from tagfield.config.build import BuildSettings
@@ -27,7 +38,6 @@ lazy from tagfield.config.crawl import CrawlSettings
 lazy from tagfield.config.evaluate import EvaluateSettings
 lazy from tagfield.config.export import ExportSettings
 lazy from tagfield.config.files import ImportSettings
-lazy from tagfield.config.methods import Methods
 lazy from tagfield.config.recommend import AnswerSettings, Query
 lazy from tagfield.config.report import ReportSettings
 lazy from tagfield.crawler.run import CrawlSummary, crawl
@@ -37,12 +47,12 @@ lazy from tagfield.etl.importing import ImportSummary, import_files
 lazy from tagfield.etl.tables import load_table
 lazy from tagfield.evaluation.result import Evaluation
 lazy from tagfield.export.exporting import export
+lazy from tagfield.export.split_export import export_split
 lazy from tagfield.pipeline.build import build
 lazy from tagfield.pipeline.evaluating import evaluate
 lazy from tagfield.pipeline.results import compare, past_evaluations
+lazy from tagfield.recommender.registry import Methods
 lazy from tagfield.report import write_report
-
-type PathLike = str | os.PathLike[str]
 
 
 @contextmanager
@@ -72,8 +82,19 @@ def _connected[Method: Callable[..., Any]](method: Method) -> Method:
     return cast(Method, call)
 
 
+def _with_plain_errors[Item](items: Iterable[Item]) -> Iterator[Item]:
+    with plain_errors():
+        yield from items
+
+
 def open(path: PathLike, *, create: bool = False, reporter: Reporter = SILENT) -> Store:
-    """Open the store at `path`. Nothing is printed unless `reporter` prints it."""
+    """Open a store, and upgrade it if an earlier release wrote it.
+
+    Args:
+        path: The SQLite file.
+        create: Make an empty store if there is none.
+        reporter: Hears notes and progress. Without one, nothing is printed.
+    """
     check_type(reporter, Reporter, "a tagfield.Reporter")
     with plain_errors():
         db = Database(as_path(path), create=create, reporter=reporter)
@@ -83,7 +104,11 @@ def open(path: PathLike, *, create: bool = False, reporter: Reporter = SILENT) -
 
 
 class Store:
-    """One SQLite store. Keyword `settings` are the command's flags, with underscores."""
+    """One SQLite store, from `tagfield.open`, for one thread at a time.
+
+    Keyword `settings` are the flags of the command of the same name, with underscores. The file
+    is open only during a call. Every error is a `TagfieldError`.
+    """
 
     def __init__(self, db: Database, reporter: Reporter = SILENT) -> None:
         self.db = db
@@ -91,6 +116,7 @@ class Store:
 
     @cached_property
     def methods(self) -> Methods:
+        """Every method by name: the built-in ones, and those from `define`."""
         return Methods()
 
     @cached_property
@@ -98,86 +124,139 @@ class Store:
         return RecommendService(self.db, self.methods, self.reporter)
 
     @_connected
-    def crawl(self, **settings: Any) -> CrawlSummary:
-        """Crawl Flickr from seed users, or go on with the crawl that the store holds."""
+    def crawl(self, **settings: Unpack[CrawlKeywords]) -> CrawlSummary:
+        """Crawl Flickr from seed users or by a search, or go on with the store's crawl.
+
+        The key comes from FLICKR_API_KEY and FLICKR_API_SECRET. It is safe to stop at any point.
+
+        Args:
+            settings: A new crawl needs a `seed` or a `search_...`. The store remembers those,
+                and its hops, dates and caps.
+        """
+        checked = CrawlSettings.of(**settings)
         with self._upkeep():
-            return crawl(self.db, CrawlSettings.of(**settings), self.reporter)
+            return crawl(self.db, checked, self.reporter)
+
+    def import_files(self, *paths: PathLike, **settings: Unpack[ImportKeywords]) -> ImportSummary:
+        """Add photos, contacts, memberships or pools from files, all or nothing.
+
+        Args:
+            paths: Files, archives or folders.
+            settings: How to read them, such as `column={"tags": "keywords"}`.
+        """
+        return self.import_data(*map(as_path, paths), **settings)
 
     @_connected
-    def import_files(self, *paths: PathLike, **settings: Any) -> ImportSummary:
-        """Add photos, contacts, memberships or pools from files, all or nothing."""
-        files = [as_path(path) for path in paths]
+    def import_data(self, *tables: Any, **settings: Unpack[ImportKeywords]) -> ImportSummary:
+        """Like `import_files`, for data in memory.
+
+        Args:
+            tables: DataFrames, Arrow tables, iterables of dicts or networkx graphs.
+            settings: How to read them, such as `format="contacts"`.
+        """
+        checked = ImportSettings.of(**settings)
         with self._upkeep():
-            return import_files(self.db, files, ImportSettings.of(**settings), self.reporter)
+            return import_files(self.db, list(tables), checked, self.reporter)
 
     @_connected
-    def import_data(self, *tables: Any, **settings: Any) -> ImportSummary:
-        """Add DataFrames, Arrow tables, iterables of dicts or networkx graphs, all or nothing."""
-        with self._upkeep():
-            return import_files(self.db, list(tables), ImportSettings.of(**settings), self.reporter)
+    def export(self, folder: PathLike, **settings: Unpack[ExportKeywords]) -> list[Path]:
+        """Write the tables, the graph or a split, with a data sheet, and return the files.
 
-    @_connected
-    def export(self, folder: PathLike, **settings: Any) -> list[Path]:
-        """Write the tables, the graph or a split into `folder`, and return the files."""
-        return export(self.db, as_path(folder), ExportSettings.of(**settings), self.reporter)
+        Args:
+            folder: Where they go. It is made if need be.
+            settings: What to write, such as `format="parquet"` or `pseudonymous=True`.
+        """
+        checked = ExportSettings.of(**settings)
+        write = export_split if checked.split else export
+        return write(self.db, as_path(folder), checked, self.reporter)
 
     @_connected
     def table(self, name: str) -> pd.DataFrame:
-        """A whole table, such as "photos", "contacts", "tags" or "cooccurrence"."""
+        """The whole table or view `name`, such as "photos", "contacts" or "cooccurrence"."""
         return load_table(self.db, name)
 
     @_connected
     def graph(self, *, directed: bool = False) -> nx.Graph:
-        """The contact graph, with each user's `hop` and, once built, `potential`."""
+        """The contact graph, with each user's `hop` and, once built, `potential`.
+
+        Args:
+            directed: Give a `DiGraph`, whose edges run from follower to followed.
+        """
         return contact_graph(self.db, directed=directed)
 
     @_connected
-    def build(self, **settings: Any) -> dict[str, str]:
-        """Run the stages whose inputs have changed, and return what became of each."""
+    def build(self, **settings: Unpack[BuildKeywords]) -> dict[str, str]:
+        """Run the stages whose inputs have changed, and return what became of each.
+
+        Args:
+            settings: Such as `only="tags"` or `min_users=2`. Those that shape the result are
+                kept for later builds.
+        """
+        checked = BuildSettings.of(**settings)
         with self._upkeep():
-            return build(self.db, BuildSettings.of(**settings), self.reporter)
+            return build(self.db, checked, self.reporter)
 
     @_connected
-    def influence(self, top: int | None = None, **settings: Any) -> Influence:
-        """The chosen σ, its entropy, and the `top` users by topological potential."""
-        check_type(top, Integral | None, "a whole number as top")
-        return influence(self.db, top, settings, self.reporter)
+    def influence(self, top: int | None = None, **settings: Unpack[InfluenceKeywords]) -> Influence:
+        """Users by topological potential, φ(i) = (1/n) Σ_j m_j k(D(j, i)).
 
-    def define(self, name: str, **method: Any) -> None:
-        """Add a method, with the keys of a `[methods.NAME]` table. `scorer` may be a function."""
+        Args:
+            top: How many users to list, highest first. All by default.
+            settings: The kernel k and its width σ, the distance D and the masses m. If they
+                differ from the last build's, or the graph has changed, the stage runs first.
+        """
+        check_type(top, Integral | None, "a whole number as top")
+        return influence(self.db, top, dict(settings), self.reporter)
+
+    def define(self, name: str, **method: Unpack[MethodKeywords]) -> None:
+        """Add a method for this `Store` object to recommend and evaluate with.
+
+        Args:
+            name: What `method=` will call it.
+            method: The keys of a `[methods.NAME]` table: a `scorer` and its own settings, or a
+                `fusion` and its `parts`. A scorer is a name, a function or a `Recommender` class.
+        """
         self.methods.define(name, method)
 
     def recommend(
-        self,
-        tags: str | Iterable[str] = (),
-        *,
-        user: str | None = None,
-        title: str | None = None,
-        time: int | str | date | None = None,
-        **settings: Any,
+        self, tags: str | Iterable[str] = (), **settings: Unpack[RecommendKeywords]
     ) -> list[Suggestion]:
-        """Tags for one photo, best first. The settings are `method`, `k` and `explain`."""
-        given = (tags,) if isinstance(tags, str | bytes) else tags
-        query = {"tags": given, "user": user, "title": title, "time": time}
-        return next(self.recommend_many([query], **settings))
+        """Suggest tags for one photo, best first.
 
-    @_connected
+        Args:
+            tags: The tags that it has already. One text is one tag.
+            settings: What else is known of it, as in a `Query`, and the `method`, the most
+                suggestions `k`, and whether to `explain` them.
+        """
+        rest: dict[str, Any] = dict(settings)
+        query = {key: rest.pop(key) for key in settings if key in Query.model_fields}
+        query["tags"] = (tags,) if isinstance(tags, str | bytes) else tags
+        return next(self.recommend_many([query], **rest))
+
     def recommend_many(
-        self, queries: Iterable[Mapping[str, Any] | Query], **settings: Any
+        self,
+        queries: Iterable[Mapping[str, Any] | Query],
+        **settings: Unpack[AnswerKeywords],
     ) -> Iterator[list[Suggestion]]:
-        """An answer for each query, in order and as they are needed, using every core."""
+        """Yield an answer for each query, in order and as they are needed, using every core.
+
+        Args:
+            queries: Dicts with the keys of a `Query`. None and NaN count as left out.
+            settings: As for `recommend`.
+        """
         check_type(queries, Iterable, "an iterable of queries")
         checked = (q if isinstance(q, Query) else Query.model_validate(q) for q in queries)
-        answers = self.recommender.answer(checked, AnswerSettings.of(**settings))
-        return iter(partial(self._next, answers), None)
+        with plain_errors():
+            answers = self.recommender.answer(checked, AnswerSettings.of(**settings))
+        return _with_plain_errors(answers)
 
     @_connected
-    def _next[Item](self, items: Iterator[Item]) -> Item | None:
-        return next(items, None)
+    def evaluate(self, **settings: Unpack[EvaluateKeywords]) -> Evaluation:
+        """Score methods on held-out photos, and keep the result in the store.
 
-    @_connected
-    def evaluate(self, **settings: Any) -> Evaluation:
-        """Score methods on held-out photos, and keep the result in the store."""
+        Args:
+            settings: Above all the `protocol` or a stored `split`, and each `method`.
+        """
         return evaluate(self.db, self.methods, EvaluateSettings.of(**settings), self.reporter)
 
     @_connected
@@ -187,30 +266,44 @@ class Store:
 
     @_connected
     def compare(self, *evaluations: int, baseline: str | None = None) -> Evaluation:
-        """Past evaluations in one table, with paired tests if they share a split."""
+        """Past evaluations in one table, with paired tests if they share a split.
+
+        Args:
+            evaluations: Their ids.
+            baseline: The row to test against, as "ID:METHOD".
+        """
         for evaluation in evaluations:
             check_type(evaluation, Integral, "an evaluation's id")
         check_type(baseline, str | None, "ID:METHOD as the baseline")
         return compare(self.db, [*map(int, evaluations)], baseline)
 
     @_connected
-    def report(self, path: PathLike, **settings: Any) -> Path:
-        """Write one self-contained HTML page about the data and the results."""
+    def report(self, path: PathLike, **settings: Unpack[ReportKeywords]) -> Path:
+        """Write one self-contained HTML page about the data and the results.
+
+        Args:
+            path: The page's file, which is returned.
+            settings: Such as `pseudonymous=True`, or a folder for the `figures`.
+        """
         return write_report(self.db, as_path(path), ReportSettings.of(**settings), self.reporter)
 
     @_connected
     def status(self) -> dict[str, Any]:
-        """What `status --json` prints."""
+        """The store's size and the state of its crawl, build and schedule, as `status --json`."""
         return status(self.db)
 
     @_connected
     def snapshot(self, path: PathLike) -> None:
-        """Copy the store as it stands, even during a crawl."""
+        """Copy the store as it stands, even during a crawl, into the new file `path`."""
         snapshot(self.db, as_path(path))
 
     @_connected
     def forget(self, user: str) -> dict[str, int]:
-        """Remove a user for good, and return how many rows each table lost."""
+        """Remove a user for good, build again without them, and count each table's lost rows.
+
+        Args:
+            user: An id, a profile URL that holds one, or a stored screen name.
+        """
         check_type(user, str, "a user's id as text")
         return forget(self.db, user, self.reporter)
 
