@@ -113,12 +113,25 @@ def _plain(value: Any) -> Any:
 class AnswerSettings(Settings):
     method: str = Field(DEFAULT_METHOD, title="NAME", description="The method.")
     k: int = Field(10, ge=1, le=MAX_LIST_LENGTH, description="The most tags to suggest.")
+    min_score: float | None = Field(None, description="Suggest no tag that scores less.")
     explain: bool = Field(False, description="Say where each tag came from.")
+
+
+class UntaggedSettings(AnswerSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    user: str | None = Field(None, description="Take only this user's photos.")
 
 
 class RecommendSettings(PhotoFacts, AnswerSettings):
     user: str | None = Field(None, title="USER", description="The id of the photo's owner.")
     prefix: str | None = Field(None, description="Suggest only tags that begin with this.")
+    history: Path | None = Field(
+        None, description="A file of the user's photos that the store lacks, as JSON Lines."
+    )
     batch: Path | None = Field(
         None, description="Answer a JSON query a line from this file, or - for standard input."
+    )
+    untagged: bool = Field(
+        False, description="Answer for each untagged photo of the store, or of --user, as CSV."
     )

@@ -1,7 +1,9 @@
 """Answering queries from the last finished build, and from the photos stored since."""
 
+import operator
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import batched, chain, islice, pairwise
 from typing import Any, NamedTuple
 
@@ -14,12 +16,17 @@ from tagfield.db.database import Database
 from tagfield.db.stages import BuildState, build_state, finished_stages
 from tagfield.pipeline.fresh import FreshPhotos
 from tagfield.pipeline.models import built_models
-from tagfield.recommender.history import Uploads
 from tagfield.recommender.interface import Reason, Recommender
 from tagfield.recommender.labels import labels
+from tagfield.recommender.models import Models
 from tagfield.recommender.query_batch import BATCH_SIZE, QueryBatch
 from tagfield.recommender.registry import Methods
 from tagfield.recommender.training_data import TrainingData
+
+STALE = (
+    "The store has changed since the last build. A user's own new photos count already; "
+    "`build` takes in the rest."
+)
 
 
 class Suggestion(NamedTuple):
@@ -46,7 +53,10 @@ def suggestions(
     model: Recommender, queries: QueryBatch, settings: AnswerSettings
 ) -> list[list[Suggestion]]:
     tags, scores = model.rank(queries, settings.k)
-    rows, _ = listed = (tags >= 0).nonzero()
+    is_wanted = tags >= 0
+    if settings.min_score is not None:
+        is_wanted &= scores >= settings.min_score
+    rows, _ = listed = is_wanted.nonzero()
     numbers = tags[listed].tolist()
     reasons: list[tuple[Reason, ...]] = [()] * len(numbers)
     ends = rows.searchsorted(np.arange(len(queries) + 1)).tolist()
@@ -75,6 +85,12 @@ def load_model(db: Database) -> TrainingData:  # until its callers move
     return built_models(db, Methods()).data
 
 
+class _Build(NamedTuple):
+    models: Models
+    fresh: FreshPhotos
+    notes: set[str]  # said already
+
+
 class RecommendService:
     """Keeps the newest build mapped, and says once what a user should know about it.
 
@@ -85,96 +101,102 @@ class RecommendService:
         self.db, self.methods, self.reporter = db, methods, reporter
         self._lock = threading.RLock()  # for `db`, and for what is known of the store
         self._fingerprint = object()
-        self._state: BuildState | None = None
-        self._said: set[str] = set()
+        self._state = BuildState(None, -1)
+        self._build: _Build | None = None
 
     def data(self) -> TrainingData:
         """The newest build. It is the same object until there is a newer one."""
-        with self._lock:
-            if (fingerprint := self.db.fingerprint()) != self._fingerprint:
-                with self.db.session():
-                    self._catch_up()
-                self._fingerprint = fingerprint
-            return self._models.data
-
-    def _catch_up(self) -> None:
-        if (state := build_state(self.db)) == self._state:
-            return
-        if self._state is None or state.folders != self._state.folders:
-            self._models, self._said = built_models(self.db, self.methods, self.reporter), set()
-            self._fresh = FreshPhotos(self.db, self._models.data)
-        self._fresh.catch_up()
-        self._state, records = state, finished_stages(self.db)
-        used = [records[name] for name in ("cooccurrence", "influence") if name in records]
-        if any(record.is_stale(self.db) for record in used):
-            self._say(
-                "The store has changed since the last build. A user's own new photos count "
-                "already; `build` takes in the rest."
-            )
+        return self._newest().models.data
 
     def model(self, name: str | None = None) -> Any:
         """A method on the newest build. One that trains is fitted when first wanted, and kept."""
-        data = self.data()
         if name is None:  # until its callers move
-            return data
-        model = self._models[name]
-        if name not in self._said:
-            self._said.add(name)
-            if model.untrained and model.state is None:
-                self._say(
-                    f"{name} is not trained (too few photos, or `build` has not run its "
-                    f"{model.build_stage} stage), so it answers with {model.untrained}."
-                )
-            elif missing := model.lacks():
-                self._say(f"{name}: this build has {' and '.join(missing)}.")
-        return model
+            return self.data()
+        return self._model(self._newest(), name)
+
+    def batch(self, queries: Sequence[Query]) -> QueryBatch:
+        """The queries as methods see them."""
+        return self._batch(self._newest(), queries)
 
     def suggest(self, queries: Sequence[Query], settings: AnswerSettings) -> list[list[Suggestion]]:
         """Answer one batch."""
-        return self._answered(self._prepared(queries, settings), settings)
+        return self._job(queries, settings)()
 
     def answer(
         self, queries: Iterable[Query], settings: AnswerSettings
     ) -> Iterator[list[Suggestion]]:
         """Answer any number of queries, in order and as they are needed, on every core."""
-        self.model(settings.method)  # a wrong method is refused before the first query is read
-        batches = (self._prepared(b, settings) for b in batched(queries, BATCH_SIZE, strict=False))
-        first_two = list(islice(batches, 2))
+        jobs = (self._job(part, settings) for part in batched(queries, BATCH_SIZE, strict=False))
+        first_two = list(islice(jobs, 2))
+        if not first_two:
+            self.model(settings.method)  # a wrong method is refused all the same
         run = in_threads if len(first_two) > 1 else map
-        answers = run(lambda batch: self._answered(batch, settings), chain(first_two, batches))
-        return chain.from_iterable(answers)
+        return chain.from_iterable(run(operator.call, chain(first_two, jobs)))
 
     def labels(self, user: str | None, tags: Sequence[str]) -> list[str]:
         """How a user would spell some clean tags."""
-        with self._lock:
-            data, queries = self.data(), [Query(user=user, tags=tuple(tags))]
-            batch = QueryBatch.of(data, queries, self._fresh.of(queries))
-        numbers = np.array([*map(batch.tags.find, tags)], np.int32)
-        known = np.flatnonzero(numbers >= 0)
-        texts = [tags[place] for place in known.tolist()]
-        spelled = labels(data, batch, np.zeros_like(known), numbers[known], texts)
+        build = self._newest()
+        batch = self._batch(build, [Query(user=user, tags=tuple(tags))])
+        given, texts = batch.given, list(batch.records[0].tags)
+        spelled = labels(build.models.data, batch, given.rows, given.values, texts)
         found = dict(zip(texts, spelled, strict=True))
         return [found.get(tag, tag) for tag in tags]
 
-    def _prepared(
+    def _job(
         self, queries: Sequence[Query], settings: AnswerSettings
-    ) -> tuple[Recommender, Sequence[Query], dict[str, Uploads]]:
-        """The part of the work that reads the store."""
-        while True:
-            model = self.model(settings.method)  # unlocked, as a fit must not hold up others
-            with self._lock:
-                if model.data is self._fresh.data:
-                    return model, queries, self._fresh.of(queries)
+    ) -> Callable[[], list[list[Suggestion]]]:
+        """Read the store now, and return the rest of the work, which needs no connection."""
+        build = self._newest()
+        model = self._model(build, settings.method)
+        return partial(suggestions, model, self._batch(build, queries), settings)
 
-    def _answered(
-        self,
-        prepared: tuple[Recommender, Sequence[Query], dict[str, Uploads]],
-        settings: AnswerSettings,
-    ) -> list[list[Suggestion]]:
-        model, queries, uploads = prepared
-        return suggestions(model, QueryBatch.of(model.data, queries, uploads), settings)
+    def _batch(self, build: _Build, queries: Sequence[Query]) -> QueryBatch:
+        with self._lock:
+            uploads = build.fresh.of(queries)
+        return QueryBatch.of(build.models.data, queries, uploads)
 
-    def _say(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+    def _newest(self) -> _Build:
+        with self._lock:
+            if (fingerprint := self.db.fingerprint()) != self._fingerprint or not self._build:
+                with self.db.session():
+                    self._build = self._caught_up()
+                self._fingerprint = fingerprint
+            return self._build
+
+    def _caught_up(self) -> _Build:
+        state = build_state(self.db)
+        if self._build and state == self._state:
+            return self._build
+        if not self._build or state.folders != self._state.folders:
+            self._build = None  # also if there is no index now, as after `forget`
+            models = built_models(self.db, self.methods, self.reporter)
+            self._build = _Build(models, FreshPhotos(self.db, models.data), set())
+        self._build.fresh.catch_up()
+        self._state, records = state, finished_stages(self.db)
+        used = [records[name] for name in ("cooccurrence", "influence") if name in records]
+        if any(record.is_stale(self.db) for record in used):
+            self._say(self._build, STALE)
+        return self._build
+
+    def _model(self, build: _Build, name: str) -> Recommender:
+        model = build.models[name]  # without the lock, so that a fit holds up no other method
+        if name not in build.notes:
+            build.notes.add(name)
+            missing: list[str] = []
+            for part in (build.models[part] for part in self.methods.tree(name)):
+                if part.untrained and part.state is None:
+                    self._say(
+                        build,
+                        f"{part.name} is not trained (too few photos, or `build` has not run its "
+                        f"{part.build_stage} stage), so it answers with {part.untrained}.",
+                    )
+                elif not part.parts:
+                    missing += part.lacks()
+            if missing:
+                self._say(build, f"{name}: this build has {' and '.join(dict.fromkeys(missing))}.")
+        return model
+
+    def _say(self, build: _Build, message: str) -> None:
+        if message not in build.notes:
+            build.notes.add(message)
             self.reporter.note(message)

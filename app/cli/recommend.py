@@ -1,9 +1,13 @@
 import json
 import sys
+from collections.abc import Iterable
+from itertools import batched
 from pathlib import Path
 from typing import Any
+lazy import csv
 
 import click
+lazy import pyarrow as pa
 
 from tagfield.api.store import Store
 from tagfield.cli.options import (
@@ -15,10 +19,14 @@ from tagfield.cli.options import (
 )
 from tagfield.cli.terminal import printable
 from tagfield.config.recommend import AnswerSettings, Query, RecommendSettings
-from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import InputError, SettingsError
 from tagfield.core.reporter import Reporter
+lazy from tagfield.api.recommending import Suggestion
+lazy from tagfield.api.untagged import PhotoSuggestions
+lazy from tagfield.etl.files.spreadsheets import guard_formulas
 lazy from tagfield.etl.files.text import text_lines
+
+CSV_ROWS_PER_WRITE = 5000
 
 
 @click.command("recommend")
@@ -30,26 +38,48 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
     """Suggest tags for a photo that already has these TAGs, or none."""
     chosen = RecommendSettings.of(**settings)
     answer = chosen.model_dump(include=set(AnswerSettings.model_fields))
-    asked = chosen.model_dump(include=set(Query.model_fields), exclude_none=True)
+    asked = chosen.model_dump(include=set(Query.model_fields) - {"history"}, exclude_none=True)
     if chosen.batch and tags:
         raise SettingsError("give tags or --batch, not both")
+    if chosen.untagged and (tags or chosen.batch or chosen.history or asked.keys() - {"user"}):
+        raise SettingsError("--untagged takes each photo's fields from the store; give only --user")
     store = open_store(path)
+    if chosen.history:
+        asked["history"] = [photo for _, photo in _read(chosen.history, {}, store.reporter)]
 
-    if chosen.batch:
-        ids, queries = _read_batch(chosen.batch, asked, store.reporter)
-        for identity, suggestions in zip(ids, store.recommend_many(queries, **answer), strict=True):
-            line = identity | {"tags": [suggestion.as_json() for suggestion in suggestions]}
-            sys.stdout.write(json.dumps(line) + "\n")
-        return
+    if chosen.untagged:
+        photos = store.recommend_untagged(**asked, **answer)
+        if as_json:
+            _print_lines(({"id": p.photo_id, "user": p.user_id}, p.suggestions) for p in photos)
+        else:
+            _print_csv(photos, chosen.explain)
+    elif chosen.batch:
+        lines = _read(chosen.batch, asked, store.reporter)
+        answers = store.recommend_many((query for _, query in lines), **answer)
+        _print_lines(zip((identity for identity, _ in lines), answers, strict=True))
+    else:
+        query = Query.of(**asked, tags=tags)
+        (suggestions,) = store.recommend_many([query], **answer)
+        _note_unknowns(store, query)
+        if as_json:
+            print_json(_as_json(suggestions))
+        elif suggestions:
+            _print_table(suggestions)
+        else:
+            store.reporter.note(f"{chosen.method} has no suggestion for this query.")
 
-    suggestions = next(store.recommend_many([asked | {"tags": tags}], **answer))
-    _note_unknowns(store, chosen.user, tags)
-    if as_json:
-        print_json({"tags": [suggestion.as_json() for suggestion in suggestions]})
-        return
-    if not suggestions:
-        store.reporter.note(f"{chosen.method} has no suggestion for this query.")
-    width = max((len(suggestion.tag) for suggestion in suggestions), default=0)
+
+def _as_json(suggestions: list[Suggestion]) -> dict[str, Any]:
+    return {"tags": [suggestion.as_json() for suggestion in suggestions]}
+
+
+def _print_lines(answers: Iterable[tuple[dict[str, Any], list[Suggestion]]]) -> None:
+    for identity, suggestions in answers:
+        sys.stdout.write(json.dumps(identity | _as_json(suggestions)) + "\n")
+
+
+def _print_table(suggestions: list[Suggestion]) -> None:
+    width = max(len(suggestion.tag) for suggestion in suggestions)
     for tag, score, reasons, label in suggestions:
         spelled = printable(label) if label != tag else ""
         click.echo(f"{tag:<{width}}  {score:<9.4g}  {spelled}".rstrip())
@@ -57,19 +87,40 @@ def command(path: Path, tags: tuple[str, ...], settings: dict[str, Any], as_json
             click.echo(f"    {printable(reason.text)}")
 
 
-def _note_unknowns(store: Store, user: str | None, tags: tuple[str, ...]) -> None:
-    corpus = store.recommender.data().corpus
-    if user and corpus.users.find(user) < 0:
-        store.reporter.note(f"The build knows no user {user}, so nothing here is personal.")
-    if unknown := [tag for tag in clean_tags(tags) if corpus.tags.find(tag) < 0]:
+def _print_csv(photos: Iterable[PhotoSuggestions], explain: bool) -> None:
+    """A row for each suggestion."""
+    header = ["photo_id", "user_id", "rank", "tag", "label", "score", *["reasons"] * explain]
+    rows = (
+        (photo_id, user_id, rank, tag, label, score, "; ".join(reason.text for reason in reasons))
+        for photo_id, user_id, suggestions in photos
+        for rank, (tag, score, reasons, label) in enumerate(suggestions, 1)
+    )
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    for part in batched(rows, CSV_ROWS_PER_WRITE, strict=False):
+        columns = (
+            guard_formulas(pa.array(cells)).to_pylist() if isinstance(cells[0], str) else cells
+            for cells in [*zip(*part, strict=True)][: len(header)]
+        )
+        writer.writerows(zip(*columns, strict=True))
+
+
+def _note_unknowns(store: Store, query: Query) -> None:
+    batch = store.recommender.batch([query])
+    own = batch.uploads[0]
+    if query.user and batch.users[0] < 0 and not own:
+        store.reporter.note(f"The build knows no user {query.user}, so nothing here is personal.")
+    if unknown := [tag for tag in batch.tags.new if not own or own.tags.find(tag) < 0]:
         store.reporter.note(f"The build has no tag {', '.join(unknown)}; each argument is one tag.")
+    if query.item and batch.items[0] < 0:
+        store.reporter.note(f"The build has no item {query.item}.")
 
 
-def _read_batch(
+def _read(
     path: Path, defaults: dict[str, Any], reporter: Reporter
-) -> tuple[list[dict[str, Any]], list[Query]]:
+) -> list[tuple[dict[str, Any], Query]]:
     """Each line's `id`, to echo, and its query. Every line is checked before any is answered."""
-    ids, queries, ignored = [], [], set()
+    lines, ignored, keys = [], set(), Query.model_fields.keys()
     for number, line in enumerate(text_lines(path), 1):
         if not line.strip():
             continue
@@ -77,14 +128,15 @@ def _read_batch(
             fields = json.loads(line)
             if not isinstance(fields, dict):
                 raise ValueError('expected an object such as {"user": "ann", "tags": ["sea"]}')
-            known = {k: v for k, v in fields.items() if k in Query.model_fields and v is not None}
-            queries.append(Query.of(**defaults | known))
+            known = {k: v for k, v in fields.items() if k in keys and v is not None}
+            query = Query.of(**defaults | known)
         except (ValueError, RecursionError, SettingsError) as error:
             cause = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
             raise InputError(f"{path}, line {number}: {cause}") from None
-        ids.append({"id": fields["id"]} if "id" in fields else {})
-        ignored |= fields.keys() - {"id", *Query.model_fields}
-    if ignored:
-        keys = ", ".join(sorted(ignored))
-        reporter.note(f"Ignored the keys {keys}; a query has {', '.join(Query.model_fields)}.")
-    return ids, queries
+        lines.append(({"id": fields["id"]} if "id" in fields else {}, query))
+        ignored |= fields.keys() - keys
+    if ignored := ignored - {"id"}:
+        reporter.note(
+            f"Ignored the keys {', '.join(sorted(ignored))}; a query has {', '.join(keys)}."
+        )
+    return lines
