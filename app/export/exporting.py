@@ -33,10 +33,6 @@ _SORTED_BY = ID_COLUMNS.keys() - PHOTO_FIELDS.keys() | {"split"}
 
 def export(db: Database, folder: Path, settings: ExportSettings, reporter: Reporter) -> list[Path]:
     """Write the tables or the graph, and return the files. `export_split` writes a split."""
-    if settings.split:
-        from tagfield.export.split_export import export_split
-
-        return export_split(db, folder, settings, reporter)
     with exporting(db, folder, settings, reporter) as exporter:
         if settings.format == "graphml":
             exporter.write_graph()

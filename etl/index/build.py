@@ -10,6 +10,7 @@ from tagfield.core.compiled import even_spans, in_threads
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.index.counting import CsrCounts, PhotoSets, Postings, count_rows, invert
+from tagfield.etl.index.lookups import Lookups
 from tagfield.etl.index.top_lists import best_of_rows
 
 TOP = 100
@@ -23,6 +24,7 @@ TAGS_PER_RUN = 100  # a photo with more costs as much as several runs
 class Index:
     corpus: Corpus
     postings: Postings
+    lookups: Lookups
     top: CsrCounts  # each tag's TOP co-occurring tags, best first
     common: CsrCounts  # the whole rows of the first, commonest, tags
 
@@ -47,7 +49,7 @@ def build_index(
 ) -> Index:
     postings = invert(corpus.photo_tags, corpus.owners, len(corpus.tags))
     common = int(np.count_nonzero(corpus.tag_photos >= COMMON_TAG_PHOTOS))
-    return Index(corpus, postings, *counter(corpus, postings, common, reporter))
+    return Index(corpus, postings, Lookups.of(corpus), *counter(corpus, postings, common, reporter))
 
 
 def cooccurrence(
