@@ -12,6 +12,7 @@ from tagfield.db.crawl.status import crawl_status
 from tagfield.db.database import Database
 from tagfield.db.forget import forget_is_unfinished
 from tagfield.db.liveness import is_alive
+from tagfield.db.removals import erasure_is_due
 from tagfield.db.runs import recent_runs, scheduled_jobs
 from tagfield.db.stages import MODEL_PREFIX, StageRecord, finished_stages
 
@@ -31,6 +32,7 @@ def status(db: Database) -> Status:
             "build": _build(db, counts),
             "schedule": _schedule(db),
             "forget_unfinished": forget_is_unfinished(db),
+            "erasure_due": erasure_is_due(db),
         }
 
 
@@ -77,6 +79,8 @@ def status_lines(status: Status) -> Iterator[str]:
         yield f"  {counted(status['forgotten'], 'user')} forgotten"
     if status["forget_unfinished"]:
         yield "  A forget has not finished. If it is no longer running, run it again."
+    elif status["erasure_due"]:
+        yield "  Removed photos are still in the index. The crawl's end, or `build`, erases them."
     crawl = status["crawl"]
     yield from describe(crawl, crawl["calls_in_last_hour"]) or ["Crawl: none"]
     yield from _build_lines(status["build"])

@@ -36,11 +36,11 @@ def newer_store(path):
 def test_other_files_are_refused_untouched(tmp_path, make, message):
     path = tmp_path / "other"
     make(path)
-    before = path.read_bytes()
+    before, beside = path.read_bytes(), set(tmp_path.iterdir())
     with pytest.raises(StoreError, match=message):
         Database(path, create=True)
     assert path.read_bytes() == before
-    assert list(tmp_path.iterdir()) == [path]
+    assert set(tmp_path.iterdir()) == beside
 
 
 def test_reading_never_creates_a_store(tmp_path):

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 from format_1 import format_1_store
-from upkeep import python
+from upkeep import files_with, python
 
 import tagfield
 from tagfield.core.errors import StoreError
@@ -43,6 +43,7 @@ def test_a_format_1_store_opens_whole(old, db):
     steps, reporter = [], tagfield.Reporter()
     reporter.progress = lambda task, done, total: steps.append(done / total)
     store = tagfield.open(old, reporter=reporter)
+    assert not store.status()["erasure_due"]
     assert steps == sorted(steps) and (steps[0], steps[-1]) == (0, 1)
     assert [query(old, select) for select in selects] == before
     assert query(old, "PRAGMA user_version") == [(FORMAT_VERSION,)]
@@ -58,6 +59,18 @@ def test_a_stored_split_gives_the_same_figures_as_before(old):
     before = store.results()[0].summary
     again = store.evaluate(split=before["split"], method="rae").summary
     assert again["methods"]["rae"]["map"] == pytest.approx(before["methods"]["rae"]["map"])
+
+
+def test_a_photo_that_was_removed_before_the_upgrade_leaves_its_split(old):
+    ((photo,),) = query(old, "SELECT photo_id FROM split_queries LIMIT 1")
+    with closing(sqlite3.connect(old)) as connection, connection:
+        for table in ("pools", "photos"):
+            connection.execute(f"DELETE FROM {table} WHERE photo_id = ?", (photo,))
+    store = tagfield.open(old)
+    assert store.status()["erasure_due"]
+    store.db.execute("DELETE FROM stages")  # which spares the test a build
+    store.build(only="influence")
+    assert files_with(old.parent, [photo]) == [] and not store.status()["erasure_due"]
 
 
 KILLED = """

@@ -29,6 +29,15 @@ CREATE TRIGGER place_withdrawn AFTER UPDATE OF latitude ON photos
 WHEN old.latitude NOTNULL AND new.latitude ISNULL BEGIN
     UPDATE tallies SET revision = revision + 1, removed = revision + 1 WHERE name = 'photos';
 END;
+CREATE TRIGGER account_withdrawn AFTER UPDATE OF gone ON users
+WHEN new.gone > old.gone AND (old.contacts_state, old.groups_state) != ('not fetched', 'not fetched')
+BEGIN
+    UPDATE tallies SET revision = revision + 1, removed = revision + 1 WHERE name = 'contacts';
+END;
+
+-- Format 1 kept a removed photo's queries.
+DELETE FROM split_queries WHERE photo_id NOT IN (SELECT photo_id FROM photos);
+UPDATE tallies SET removed = revision WHERE name = 'photos' AND changes() > 0;
 
 -- One row, which every commit changes. It tells whether a write-ahead log belongs to this file.
 CREATE TABLE last_commit (
