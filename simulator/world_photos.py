@@ -193,7 +193,7 @@ def _words_from(
     if source == DATE:
         year = (sessions.time[session] - START) // YEAR * COLUMNS + YEARS
         season = (sessions.taken[session] - START + YEAR // 12) % YEAR * 4 // YEAR
-        return np.where(uniform < 0.6, year, FIRST_SEASON + season)
+        return np.asarray(np.where(uniform < 0.6, year, FIRST_SEASON + season))
     if source == PLACE:
         return FIRST_PLACE + place_words(sessions.spot[session], uniform)
     return _rare_words(uniform)

@@ -48,7 +48,8 @@ def place_words(spots: Array, uniform: Array) -> Array:
     """Numbers in PLACE_WORDS: the name of each spot's park, of its state, or its own."""
     park = spots % len(PARKS)
     name = 2 * len(PARKS) + (stable_uniform(spots) * len(SPOT_NAMES)).astype(np.int64)
-    return np.select([uniform < 0.4, uniform < 0.65], [park, len(PARKS) + park], name)
+    words: Array = np.select([uniform < 0.4, uniform < 0.65], [park, len(PARKS) + park], name)
+    return words
 
 
 def coordinates(spots: Array, session: Array, unknown: Array, rng: Generator) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pytest
 
 import tagfield
 from tagfield.cli import COMMANDS, main
-from tagfield.config.methods import Methods
+from tagfield.recommender.registry import Methods
 from tagfield.simulator.server import Simulator
 from tagfield.simulator.world import write_world
 from tagfield.simulator.world_settings import WorldSettings
@@ -64,7 +64,7 @@ def test_example_methods_are_valid():
     for block in blocks(PAGES[ROOT / "docs/recommending.md"], "toml"):
         for name, table in tomllib.loads(block)["methods"].items():
             methods.define(name, table)
-    assert set(methods.leaves("mine")) == {"hu-cc", "bll", "close-friends"}
+    assert set(methods.tree("mine")) == {"mine", "hu-cc", "bll", "close-friends"}
 
 
 def test_python_examples_run(db, tmp_path, monkeypatch):

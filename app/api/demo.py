@@ -44,7 +44,7 @@ def run_demo(folder: Path, reporter: Reporter, show: Callable[[str], None]) -> N
         reporter.note("Evaluating on held-out photos.")
         evaluation = store.evaluate(protocol="latest", method=USUAL_METHODS, preset=("hu", "rae"))
         queries = load_split(store.db, evaluation.summary["split"]).queries
-        tags = store.recommender.model().corpus.tags
+        tags = store.recommender.data().corpus.tags
         # The commonest simulated tags are real words, and the rest are made up.
         example = min(queries, key=lambda query: max(map(tags.find, query.given)))
         show(_suggestions(store, example.user, example.given))

@@ -11,10 +11,10 @@ from tagfield.config.build import BuildSettings
 from tagfield.config.crawl import CrawlSettings
 from tagfield.config.evaluate import EvaluateCommandSettings
 from tagfield.config.file import read_config
-from tagfield.config.methods import Methods
 from tagfield.config.schedule import ScheduleSettings
 from tagfield.config.settings import Settings
 from tagfield.core.errors import SettingsError
+from tagfield.recommender.registry import Methods
 from tagfield.scheduler.triggers import read_triggers
 
 
