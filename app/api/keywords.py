@@ -119,7 +119,16 @@ class InfluenceKeywords(TypedDict, total=False):
 class AnswerKeywords(TypedDict, total=False):
     method: str
     k: int
+    min_score: float | None
     explain: bool
+
+
+class UntaggedKeywords(TypedDict, total=False):
+    method: str
+    k: int
+    min_score: float | None
+    explain: bool
+    user: str | None
 
 
 class EvaluateKeywords(TypedDict, total=False):
@@ -168,6 +177,7 @@ class RecommendKeywords(TypedDict, total=False):
     history: Sequence[Mapping[str, Any]]
     method: str
     k: int
+    min_score: float | None
     explain: bool
 
 

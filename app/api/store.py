@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
@@ -30,15 +30,17 @@ lazy from tagfield.api.keywords import (
     PathLike,
     RecommendKeywords,
     ReportKeywords,
+    UntaggedKeywords,
 )
 lazy from tagfield.api.recommending import RecommendService, Suggestion
 lazy from tagfield.api.status import status
+lazy from tagfield.api.untagged import PhotoSuggestions, recommend_untagged
 lazy from tagfield.config.build import BuildSettings
 lazy from tagfield.config.crawl import CrawlSettings
 lazy from tagfield.config.evaluate import EvaluateSettings
 lazy from tagfield.config.export import ExportSettings
 lazy from tagfield.config.files import ImportSettings
-lazy from tagfield.config.recommend import AnswerSettings, Query
+lazy from tagfield.config.recommend import AnswerSettings, Query, UntaggedSettings
 lazy from tagfield.config.report import ReportSettings
 lazy from tagfield.crawler.run import CrawlSummary, crawl
 lazy from tagfield.db.snapshot import snapshot
@@ -249,6 +251,22 @@ class Store:
         with plain_errors():
             answers = self.recommender.answer(checked, AnswerSettings.of(**settings))
         return _with_plain_errors(answers)
+
+    @_connected
+    def recommend_untagged(
+        self, **settings: Unpack[UntaggedKeywords]
+    ) -> Iterator[PhotoSuggestions]:
+        """Yield each untagged photo's id, owner and suggestions, which come from its own fields.
+
+        Args:
+            settings: As for `recommend`. With a `user`, only their photos.
+        """
+        answers = recommend_untagged(self.recommender, UntaggedSettings.of(**settings))
+        return iter(partial(self._next, answers), None)
+
+    @_connected
+    def _next[Item](self, items: Iterator[Item]) -> Item | None:
+        return next(items, None)
 
     @_connected
     def evaluate(self, **settings: Unpack[EvaluateKeywords]) -> Evaluation:

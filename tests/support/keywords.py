@@ -15,7 +15,7 @@ from tagfield.config.export import ExportSettings
 from tagfield.config.files import ImportSettings
 from tagfield.config.influence import InfluenceSettings
 from tagfield.config.methods import ContextSettings
-from tagfield.config.recommend import AnswerSettings, Query
+from tagfield.config.recommend import AnswerSettings, Query, UntaggedSettings
 from tagfield.config.report import ReportSettings
 from tagfield.recommender.methods.fusion import FusionSettings
 
@@ -35,7 +35,7 @@ type Moment = int | str | date
 '''
 MODELS = (
     CrawlSettings, ImportSettings, ExportSettings, BuildSettings, InfluenceSettings,
-    AnswerSettings, EvaluateSettings, ReportSettings,
+    AnswerSettings, UntaggedSettings, EvaluateSettings, ReportSettings,
 )  # fmt: skip
 FIELDS = {model.__name__.replace("Settings", "Keywords"): model.model_fields for model in MODELS}
 FIELDS["RecommendKeywords"] = {
