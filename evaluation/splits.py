@@ -7,9 +7,10 @@ import numpy as np
 
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.core.errors import DataError
-from tagfield.db.corpus import describe_photos, is_undated, photo_keys
+from tagfield.db.corpus import is_undated, photo_keys
 from tagfield.db.database import Database
-from tagfield.db.splits import Split, SplitQuery
+from tagfield.db.photos import read_photos
+from tagfield.db.splits import Split, SplitQuery, retagged_since
 from tagfield.etl.index.corpus import Corpus
 from tagfield.evaluation.protocols import NEVER, Holdout, Rules, hold_out, split_tags
 
@@ -25,7 +26,18 @@ def cut_split(db: Database, corpus: Corpus, rules: Rules) -> Split:
             + _remedy(corpus, rules["protocol"])
         ) from None
 
-    described = describe_photos(db, corpus.photo_keys[holdout.photos])
+    queries = queries_of(db, corpus, holdout, rules, random)
+    since = [] if holdout.since is None else holdout.since.tolist()
+    holdouts = {corpus.users[user]: time for user, time in enumerate(since) if time != NEVER}
+    notes = [*holdout.notes, *_missing_dates(db, corpus)]
+    return Split("", rules, {}, holdout.cut, "; ".join(notes), queries, holdouts)
+
+
+def queries_of(
+    db: Database, corpus: Corpus, holdout: Holdout, rules: Rules, random: np.random.Generator
+) -> list[SplitQuery]:
+    """The test photos, with their tags divided into given and hidden."""
+    described = read_photos(db, corpus.photo_keys[holdout.photos], ("photo_id", "title"))
     queries: list[SplitQuery] = []
     for place, photo in enumerate(holdout.photos):
         given, hidden = split_tags(corpus.photo_tags[photo], rules, random)
@@ -42,10 +54,7 @@ def cut_split(db: Database, corpus: Corpus, rules: Rules) -> Split:
                     sample=0 if holdout.samples is None else int(holdout.samples[place]),
                 )
             )
-    since = [] if holdout.since is None else holdout.since.tolist()
-    holdouts = {corpus.users[user]: time for user, time in enumerate(since) if time != NEVER}
-    notes = [*holdout.notes, *_missing_dates(db, corpus)]
-    return Split("", rules, {}, holdout.cut, "; ".join(notes), queries, holdouts)
+    return queries
 
 
 def _missing_dates(db: Database, corpus: Corpus) -> list[str]:
@@ -60,7 +69,7 @@ def _missing_dates(db: Database, corpus: Corpus) -> list[str]:
 
 
 def _remedy(corpus: Corpus, failed: str) -> str:
-    for name in ("temporal", "latest"):
+    for name in ("temporal", "latest", "newest"):
         with suppress(DataError):
             rules = ProtocolSettings.of(protocol=name).resolved(corpus.dated)
             hold_out(corpus, rules, np.random.default_rng(0))
@@ -68,11 +77,26 @@ def _remedy(corpus: Corpus, failed: str) -> str:
     return "add more tagged photos, or lower --test-tags and --given"
 
 
+def as_when_cut(db: Database, corpus: Corpus, split: Split) -> Corpus:
+    """Without the photos that were added or retagged after the split was cut.
+
+    Any of them could be a copy of a test photo, whatever date and owner it has been given.
+    """
+    if split.last_photo is None:
+        raise DataError(
+            f"photos have changed since split {split.name} was cut, and it is too old to tell "
+            "which; leave out --split to cut a new one"
+        )
+    keys = corpus.photo_keys
+    unchanged = (keys <= split.last_photo) & ~np.isin(keys, retagged_since(db, split))
+    return corpus if unchanged.all() else corpus.part(unchanged)
+
+
 def holdout_of(db: Database, corpus: Corpus, split: Split) -> Holdout:
-    """The split's training rule, applied to the corpus as it is now."""
+    """The split's training rule, in the numbers of a corpus that holds nothing newer than it."""
     keys = photo_keys(db, (query.photo_id for query in split.queries))
     photos = np.flatnonzero(np.isin(corpus.photo_keys, list(keys.values())))
-    if not corpus.dated and not set(corpus.times[photos]) <= {q.time for q in split.queries}:
+    if not set(corpus.times[photos]) <= {query.time for query in split.queries}:
         raise DataError(
             f"split {split.name} goes by the order of undated photos, and photos have been added "
             "or removed since; leave out --split to cut a new one"
