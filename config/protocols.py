@@ -6,11 +6,11 @@ from pydantic import Field
 
 from tagfield.config.build import SeedSettings
 from tagfield.config.file import packaged_toml
-from tagfield.config.settings import Moment
+from tagfield.config.settings import EndMoment
 from tagfield.core.errors import SettingsError
 
-ProtocolName = Literal["temporal", "latest", "hu", "rae", "cold"]
-BY_DATE = ("temporal", "cold", "rae")
+ProtocolName = Literal["temporal", "latest", "hu", "rae", "cold", "replay", "newest"]
+BY_DATE = ("temporal", "cold", "replay", "rae")
 
 
 class ProtocolSettings(SeedSettings):
@@ -20,7 +20,7 @@ class ProtocolSettings(SeedSettings):
         None, description="[default: temporal where photos are dated, else latest]"
     )
     train_share: float | None = Field(None, gt=0, lt=1, description="The share that is training.")
-    cut: Moment | None = Field(None, description="Cut at this date, not at a share.")
+    cut: EndMoment | None = Field(None, description="Cut after this date, not at a share.")
     given: int | None = Field(None, ge=0, description="Tags given with each query.")
     test_tags: int | None = Field(None, ge=1, description="The fewest tags on a test photo.")
     test_photos: int | None = Field(None, ge=1, description="The most test photos a user.")
@@ -33,6 +33,9 @@ class ProtocolSettings(SeedSettings):
         None, ge=1, description="Later tag sets that a user needs (rae)."
     )
     max_queries: int | None = Field(None, ge=1, description="Past this, test a sample of users.")
+    core: int | None = Field(
+        None, ge=2, title="K", description="Keep the users, items and tags with K photos or more."
+    )
     depth: int | None = Field(None, ge=1, le=1000, description="Where answers and fusions are cut.")
 
     def resolved(self, dated: bool) -> dict[str, Any]:
@@ -40,11 +43,12 @@ class ProtocolSettings(SeedSettings):
         name = self.protocol or ("temporal" if dated else "latest")
         rules = packaged_toml("protocols.toml")[name]
         chosen = self.model_dump(include=set(ProtocolSettings.model_fields), exclude_none=True)
-        usable = {"protocol", "random_seed", *rules, *(["cut"] if name in BY_DATE else [])}
+        usable = {"protocol", "random_seed", "core", *rules, *(["cut"] if name in BY_DATE else [])}
         if unusable := chosen.keys() - usable:
             flag = min(unusable).replace("_", "-")
             raise SettingsError(f"the {name} protocol has no {flag}; leave that setting out")
-        rules = {"protocol": name} | rules | chosen
+        fewest_tags = max(rules["test_tags"], chosen.get("given", 0) + 1)
+        rules = {"protocol": name} | rules | {"test_tags": fewest_tags} | chosen
         if rules.get("given", 1) >= rules["test_tags"]:
             raise SettingsError("test photos need a tag to hide; raise test-tags or give fewer")
         return dict(rules)

@@ -14,7 +14,7 @@ from tagfield.core.errors import DataError
 from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.index.tag_sets import has_new_tag_set
 
-Rules = dict[str, Any]  # from ProtocolSettings.resolved
+type Rules = dict[str, Any]  # from ProtocolSettings.resolved
 NEVER = np.iinfo(np.int64).max
 RAE_BUCKETS = (0, 1, 3, 11, 51, 251)  # the fewest contacts in each
 HU_HOPS = 3
@@ -43,7 +43,9 @@ class Holdout:
 
 def hold_out(corpus: Corpus, rules: Rules, random: np.random.Generator) -> Holdout:
     """Raises DataError, naming the condition, if no photo qualifies."""
-    return PROTOCOLS[rules["protocol"]](corpus, rules, random)
+    holdout = PROTOCOLS[rules["protocol"]](corpus, rules, random)
+    _need(holdout.training_mask(corpus)[: corpus.photo_count], "no photo is left to train on")
+    return holdout
 
 
 def split_tags(tags: Array, rules: Rules, random: np.random.Generator) -> tuple[Array, Array]:
@@ -81,6 +83,15 @@ def _latest(corpus: Corpus, rules: Rules, random: np.random.Generator) -> Holdou
     since = np.full(len(corpus.users), NEVER)
     since[tested] = corpus.times[new[(ends - held)[tested]]]
     return replace(holdout, since=since)
+
+
+def _newest(corpus: Corpus, rules: Rules, random: np.random.Generator) -> Holdout:
+    """Kowald et al.'s leave-one-out."""
+    newest = corpus.user_photos[1:][np.diff(corpus.user_photos) > 1] - 1
+    _need(len(newest), "no user has two tagged photos")
+    photos = newest[_has_tags(corpus, rules)[newest]]
+    _need(len(photos), f"no user's newest photo has {rules['test_tags']} or more tags")
+    return _capped(corpus, Holdout(photos), rules, random)
 
 
 def _hu(corpus: Corpus, rules: Rules, random: np.random.Generator) -> Holdout:
@@ -144,6 +155,8 @@ PROTOCOLS: dict[str, Callable[[Corpus, Rules, np.random.Generator], Holdout]] = 
     "hu": _hu,
     "rae": _rae,
     "cold": _temporal,
+    "replay": _temporal,  # it differs in what a query knows: see `TestSet`
+    "newest": _newest,
 }
 
 
@@ -171,7 +184,7 @@ def _has_tags(corpus: Corpus, rules: Rules) -> Array:
 
 
 def _per_user(corpus: Corpus, photos: Array) -> Array:
-    return np.diff(photos.searchsorted(corpus.user_photos))
+    return np.diff(np.asarray(photos.searchsorted(corpus.user_photos)))
 
 
 def _owned_by(corpus: Corpus, photos: Array, users: Array) -> Array:

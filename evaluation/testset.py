@@ -1,82 +1,134 @@
-"""A split's queries put to a model that was built from its training part."""
+"""A split applied to a corpus: what methods train on, what they are asked, and the answers."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
-from tagfield.config.methods import Methods
-from tagfield.config.recommend import Query
+from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
-from tagfield.core.compiled import in_threads
-from tagfield.core.reporter import Reporter
-from tagfield.db.splits import Split, SplitQuery
+from tagfield.core.fields import QUERY_FIELDS
+from tagfield.db.corpus import photo_keys
+from tagfield.db.crawl.history import graph_changed_since
+from tagfield.db.database import Database
+from tagfield.db.photos import read_photos
+from tagfield.db.results import Json
+from tagfield.db.splits import Split
 from tagfield.etl.index.corpus import Corpus
-from tagfield.evaluation.statistics import Sample
-from tagfield.recommender.batch import BATCH_SIZE, Batch
-from tagfield.recommender.queries import Queries
-from tagfield.recommender.training_data import TrainingData
+from tagfield.etl.index.snapshot import with_contacts_at
+from tagfield.evaluation.splits import holdout_of
 
-NEVER_SUGGESTED = -3  # a hidden tag that training lacks; it must not match the padding, -1
+# What is known of a photo before anyone tags it, besides its owner and time.
+FIELD_KEYS = {key: field.name for key, field in QUERY_FIELDS.items() if key not in ("tags", "time")}
 
 
 class TestSet:
-    """The split in the training corpus's numbers."""
+    """`corpus` is what the split was cut from.
 
-    def __init__(self, split: Split, training: Corpus) -> None:
-        self.split, self.training = split, training
-        queries = split.queries
-        self.users = np.array([training.users.find(query.user) for query in queries])
-        self.given = self._numbered([query.given for query in queries])
-        self.hidden = self._numbered([query.hidden for query in queries])
-        self.photo_counts = np.diff(training.user_photos)[self.users]
-        sets = np.array([query.sample for query in queries])
-        self.sample = Sample(self.users, sets, self.photo_counts == 0)
+    Attributes:
+        training: All that a method may learn from.
+        queries: What a method is asked, with the keys of `recommend --batch`.
+        uploads: Under `replay`, each test user's photos after the cut, oldest first. A query's
+            history is those strictly before it.
+        users: (queries,) numbers in `training`, or -1.
+        graph_time: When the contacts in `training` are from, unless they are today's.
+    """
 
-    def _numbered(self, lists: list[list[str]]) -> Ragged:
-        numbers = {tag: self.training.tags.find(tag) for tag in set().union(*lists)}
-        tags = np.array([numbers[tag] for tags in lists for tag in tags], np.int32)
-        tags[tags < 0] = NEVER_SUGGESTED
-        return Ragged.of_lengths(np.array([len(tags) for tags in lists]), tags)
+    def __init__(self, db: Database, split: Split, corpus: Corpus, settings: TagSettings) -> None:
+        self.split = split
+        self.training = holdout_of(db, corpus, split).training(corpus, settings)
+        self.users = np.array([corpus.users.find(query.user) for query in split.queries])
+        times = [query.time for query in split.queries]
+        self.graph_time = None
+        if split.cut is not None and graph_changed_since(db, split.cut):
+            self.graph_time = split.cut
+            self.training = with_contacts_at(db, self.training, split.cut)
+        if not corpus.dated and "test" not in split.settings:
+            self.training, times = _ranked_anew(self.training, self.users, times)
 
-    def answers(
-        self,
-        model: TrainingData,
-        methods: Methods,
-        names: Sequence[str],
-        titles: bool,
-        reporter: Reporter,
-    ) -> Iterator[tuple[range, dict[str, Array]]]:
-        """Batch by batch, the queries' places and each method's lists. No method sees `hidden`."""
-        queries, depth = self.split.queries, self.split.settings["depth"]
+        keys = photo_keys(db, (query.photo_id for query in split.queries))
+        stored = read_fields(db, keys.values())
+        self.queries: list[Json] = [
+            {"user": query.user, "tags": query.given, "time": time}
+            | dict(query.fields or stored.get(keys.get(query.photo_id, 0), {}))
+            for query, time in zip(split.queries, times, strict=True)
+        ]
+        self.uploads: dict[str, list[Json]] = {}
+        if split.settings["protocol"] == "replay" and split.cut is not None:
+            self._read_uploads(db, corpus, split.cut, settings)
 
-        def asked(query: SplitQuery) -> Query:
-            title = query.title if titles else None
-            return Query.model_construct(
-                tags=tuple(query.given), user=query.user, time=query.time, title=title
-            )
+    def _read_uploads(self, db: Database, corpus: Corpus, cut: int, settings: TagSettings) -> None:
+        last_query = np.full(len(corpus.users), cut)
+        np.maximum.at(last_query, self.users, [query.time for query in self.split.queries])
+        owners, times = corpus.owners[: corpus.photo_count], corpus.times[: corpus.photo_count]
+        photos = np.flatnonzero((times > cut) & (times < last_query[owners]))
+        stored = read_fields(db, corpus.photo_keys[photos].tolist())
+        counts = cache(lambda tag: settings.min_users == 1 or self.training.tags.find(tag) >= 0)
+        for photo, key in zip(photos.tolist(), corpus.photo_keys[photos].tolist(), strict=True):
+            tags = sorted(filter(counts, corpus.tags.texts(corpus.photo_tags[photo].tolist())))
+            if key in stored and len(tags) >= settings.min_tags:
+                upload = {"tags": tags, "time": int(times[photo])} | stored[key]
+                self.uploads.setdefault(corpus.users[owners[photo]], []).append(upload)
 
-        def answer(start: int) -> tuple[range, dict[str, Array]]:
-            places = range(start, min(start + BATCH_SIZE, len(queries)))
-            numbered = Queries.of(model.corpus, [asked(queries[place]) for place in places])
-            batch = Batch(model, methods, numbered, depth)
-            return places, {name: batch.rank(name, depth).tags for name in names}
+    def history(self, query: Json) -> list[Json]:
+        """The photos that come with one of `queries`, oldest first."""
+        uploads = self.uploads.get(query["user"], [])
+        earlier = uploads[: bisect_left(uploads, query["time"], key=itemgetter("time"))]
+        return query.get("history") or earlier
 
-        for places, lists in in_threads(answer, range(0, len(queries), BATCH_SIZE)):
-            reporter.progress("answering queries", places.stop, len(queries))
-            yield places, lists
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """The queries' tags. Those that training lacks are numbered after its own."""
+        tags = self.training.tags
+        texts = sorted({tag for q in self.split.queries for tag in chain(q.given, q.hidden)})
+        found = enumerate(map(tags.find, texts), len(tags) + 1)
+        return dict(zip(texts, (new if known < 0 else known for new, known in found), strict=True))
 
-    def ranks(self, places: range, lists: Array) -> Array:
-        """Where each hidden tag of these queries stands in its list, from 1; 0 if it is absent."""
-        hidden = self.hidden.take(np.array(places))
-        matches = lists[hidden.rows] == hidden.values[:, None]
-        return np.asarray((matches.argmax(axis=1) + 1) * matches.any(axis=1))
+    @property
+    def tag_count(self) -> int:
+        """One more than the highest number of a tag."""
+        return len(self.training.tags) + 1 + len(self._numbers)
 
-    def ranks_of_texts(self, lists: list[list[str]]) -> Array:
-        """`ranks` for an outside model, which may suggest tags that training lacks."""
-        return np.array(
-            [
-                listed.index(tag) + 1 if tag in listed else 0
-                for query, listed in zip(self.split.queries, lists, strict=True)
-                for tag in query.hidden
-            ]
-        )
+    def numbered(self, lists: Sequence[Sequence[str]]) -> Ragged:
+        """Tags that neither training nor a query has share the number after training's last."""
+        tags = self.training.tags
+        numbers = {text: self._numbers.get(text, -1) for text in set().union(*lists)}
+        numbers |= {text: tags.find(text) for text, number in numbers.items() if number < 0}
+        values = np.array([numbers[text] for texts in lists for text in texts], np.int32)
+        values[values < 0] = len(tags)
+        return Ragged.of_lengths(np.array([len(texts) for texts in lists], np.int64), values)
+
+    @cached_property
+    def hidden(self) -> Ragged:
+        return self.numbered([query.hidden for query in self.split.queries])
+
+
+def read_fields(db: Database, keys: Iterable[int]) -> dict[int, Json]:
+    """Each photo's known FIELD_KEYS, by photos.id."""
+    return {
+        key: {
+            name: value
+            for name, value in zip(FIELD_KEYS, values, strict=True)
+            if value not in (None, "")
+        }
+        for key, values in read_photos(db, list(keys), [*FIELD_KEYS.values()]).items()
+    }
+
+
+def _ranked_anew(training: Corpus, users: Array, times: list[int]) -> tuple[Corpus, list[int]]:
+    """Undated photos' ranks among the training photos alone, as a store of only those has them.
+
+    A query stays between the same photos of its owner, and as far after the earlier as it can.
+    """
+    ranks = np.argsort(np.argsort(training.times))
+    moved = []
+    for user, time in zip(users.tolist(), times, strict=True):
+        first, stop = training.user_photos[user : user + 2]
+        later = first + training.times[first:stop].searchsorted(time)
+        rank = ranks[later - 1] + time - training.times[later - 1] if later > first else time
+        moved.append(int(min(rank, ranks[later]) if later < stop else rank))
+    return replace(training, times=ranks), moved
