@@ -5,15 +5,14 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tabulate import LATEX_ESCAPE_RULES, tabulate
+lazy import pandas as pd
 
-from tagfield.config.evaluate import METRICS, DisplaySettings
-from tagfield.evaluation.tables import SIZES, Json, Table, tables
-
-if TYPE_CHECKING:
-    import pandas as pd
+from tagfield.config.evaluate import USUAL_METRICS, DisplaySettings
+from tagfield.core.errors import SettingsError
+from tagfield.evaluation.tables import SIZES, Json, Table, qualified, tables
 
 _LATEX = str.maketrans(LATEX_ESCAPE_RULES | {"†": r"$^\dagger$", "‡": r"$^\ddagger$"})
 
@@ -28,19 +27,23 @@ class Evaluation:
 
     def to_frame(self, by: str | None = None) -> pd.DataFrame:
         """A row a method, or with `by` a row for each part of that breakdown and method."""
-        import pandas as pd
-
         if by is None:
-            rows = self._records(self.summary, self.summary["order"])
+            rows = records(self.summary, self.summary, self.summary["order"])
             return pd.DataFrame(rows).set_index("method")
         DisplaySettings.of(by=[by])
         parts = self.summary["breakdowns"].get(by, [])
-        records = list(self._part_records(parts, self.summary["order"]))
-        return pd.DataFrame(records or {"part": [], "method": []}).set_index(["part", "method"])
+        found = list(self._part_records(parts, self.summary["order"]))
+        return pd.DataFrame(found or {"part": [], "method": []}).set_index(["part", "method"])
 
     def render(self, **settings: Any) -> str:
         """The text that the command prints. The settings are `format`, `by` and `metric`."""
         display = DisplaySettings.of(**settings)
+        for scores in self.summary["methods"].values():
+            if lacking := [metric for metric in display.metric if metric not in scores]:
+                raise SettingsError(
+                    f"this result has no {lacking[0]}; get it from "
+                    f"store.result({self.id}, metric={lacking[0]!r})"
+                )
         if display.format == "json":
             chosen = {by: self.summary["breakdowns"].get(by, []) for by in display.by}
             return json.dumps(self.summary | {"breakdowns": chosen}, ensure_ascii=False)
@@ -52,23 +55,13 @@ class Evaluation:
     def __repr__(self) -> str:
         return self.render()
 
-    def _records(self, block: Json, names: Sequence[str]) -> Iterator[Json]:
-        for name in names:
-            record = {"method": name, **block["methods"].get(name, dict.fromkeys(METRICS))}
-            for key, infix in (("intervals", ""), ("difference_intervals", "_difference")):
-                for metric, (low, high) in block.get(key, {}).get(name, {}).items():
-                    record |= {f"{metric}{infix}_low": low, f"{metric}{infix}_high": high}
-            record |= {f"{metric}_p": p for metric, p in block["p_values"].get(name, {}).items()}
-            record |= {key: block[key] for key in ("baseline", *SIZES)}
-            yield record | {"note": self.summary["lacks"].get(name, "")}
-
     def _part_records(self, parts: list[Json], names: Sequence[str]) -> Iterator[Json]:
         for part in parts:
-            yield from ({"part": part["label"]} | row for row in self._records(part, names))
+            yield from ({"part": part["label"]} | row for row in records(self.summary, part, names))
 
     def _all_records(self, by: Sequence[str]) -> Iterator[Json]:
         names = self.summary["order"]
-        groups = {"methods": self._records(self.summary, names)}
+        groups = {"methods": records(self.summary, self.summary, names)}
         for title, preset in self.summary["presets"].items():
             rows = list(preset.get("rows", {}).values())
             if "facts" in preset:
@@ -76,13 +69,26 @@ class Evaluation:
             elif "parts" in preset:
                 groups[title] = self._part_records(preset["parts"], rows)
             else:
-                groups[title] = self._records(preset, rows)
+                groups[title] = records(self.summary, preset, rows)
         for name in by:
             groups[f"by {name}"] = self._part_records(
                 self.summary["breakdowns"].get(name, []), names
             )
-        for title, records in groups.items():
-            yield from (record | {"table": title} for record in records)
+        for title, group in groups.items():
+            yield from (record | {"table": title} for record in group)
+
+
+def records(summary: Json, block: Json, names: Sequence[str]) -> Iterator[Json]:
+    """A flat row for each method, from one `block` of a summary's figures."""
+    unanswered = dict.fromkeys(next(iter(block["methods"].values()), USUAL_METRICS))
+    for name in names:
+        record = {"method": name, **block["methods"].get(name, unanswered)}
+        for key, infix in (("intervals", ""), ("difference_intervals", "_difference")):
+            for metric, (low, high) in block.get(key, {}).get(name, {}).items():
+                record |= {f"{metric}{infix}_low": low, f"{metric}{infix}_high": high}
+        record |= {f"{metric}_p": p for metric, p in block["p_values"].get(name, {}).items()}
+        record |= {key: block[key] for key in ("baseline", *SIZES)}
+        yield record | {"note": qualified(summary, "", name).removeprefix(", ")}
 
 
 def as_csv(records: list[Json]) -> str:

@@ -1,12 +1,14 @@
-"""Means, confidence intervals and paired tests."""
+"""Means, confidence intervals and paired tests. The unit is the user, not the photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import stdtr
 
-from tagfield.config.evaluate import METRICS, MIN_USERS
+from tagfield.config.evaluate import MIN_USERS
 from tagfield.core.arrays import Array
 
 RESAMPLES = 1000
@@ -14,92 +16,109 @@ RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Sample:
-    """Who asked each query."""
+    """Who asked each query. Every array is (queries,)."""
 
     users: Array
-    sets: Array  # the `hu` protocol's sets count equally, whatever their sizes
+    sets: Array  # sets count equally, whatever their sizes: those of the `hu` protocol, or seeds
     unseen: Array  # the user has no training photo
 
     def __getitem__(self, queries: Array) -> Self:
         return type(self)(self.users[queries], self.sets[queries], self.unseen[queries])
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         sizes = np.bincount(self.sets)
         return np.asarray(1 / (sizes[self.sets] * np.count_nonzero(sizes)))
+
+    @cached_property
+    def _user_of_query(self) -> Array:
+        return np.unique(self.users, return_inverse=True)[1]
 
     @property
     def sizes(self) -> dict[str, int]:
         return {
             "queries": len(self.users),
-            "users": len(np.unique(self.users)),
-            "unseen_users": len(np.unique(self.users[self.unseen])),
+            "users": int(self._user_of_query.max()) + 1,
+            "unseen_users": len(np.unique(self._user_of_query[self.unseen])),
         }
 
+    def user_totals(self, values: Array) -> Array:
+        """From (queries, n) to (users, n): each user's part of each column's mean."""
+        totals = [np.bincount(self._user_of_query, column * self.weights) for column in values.T]
+        return np.column_stack(totals)
 
-def summarise(values: dict[str, Array], sample: Sample, baseline: str | None) -> dict[str, Any]:
-    """Each method's means, and p-values against the baseline. `values` are query by metric."""
-    sizes, weights = sample.sizes, sample.weights[:, None]
-    tested = baseline in values and sizes["users"] >= MIN_USERS
+
+def summarise(
+    values: dict[str, Array],
+    metrics: Sequence[str],
+    sample: Sample,
+    baseline: str | None,
+    random_seed: int,
+) -> dict[str, Any]:
+    """Means, intervals, and tests against the baseline. `values` are (queries, metrics)."""
+
+    def by_metric(numbers: dict[str, Array]) -> dict[str, Any]:
+        return {name: dict(zip(metrics, numbers[name].tolist(), strict=True)) for name in numbers}
+
+    sizes = sample.sizes
+    baseline = baseline if baseline in values else None
+    totals = {name: sample.user_totals(rows) for name, rows in values.items()}
+    others = [name for name in values if baseline not in (None, name)]
+    p_values = {}
+    if others and sizes["users"] >= MIN_USERS:
+        tests = [paired_p_values(totals[name] - totals[str(baseline)]) for name in others]
+        p_values = dict(zip(others, holm(np.array(tests)), strict=True))
+    resampled = _resampled_means(totals, sample, random_seed) if sizes["users"] > 1 else {}
+    differences = {n: resampled[n] - resampled[str(baseline)] for n in others if resampled}
+    weights = sample.weights[:, None]
     return sizes | {
-        "baseline": baseline if baseline in values else None,
-        "methods": {
-            name: _by_metric(np.minimum((rows * weights).sum(axis=0), 1))
-            for name, rows in values.items()
-        },
-        "p_values": {
-            name: _by_metric(paired_p_values(rows - values[str(baseline)]))
-            for name, rows in values.items()
-            if tested and name != baseline
-        },
+        "baseline": baseline,
+        "methods": by_metric(
+            {name: np.minimum((rows * weights).sum(axis=0), 1) for name, rows in values.items()}
+        ),
+        "p_values": by_metric(p_values),
+        "intervals": by_metric(_bounds(resampled)),
+        "difference_intervals": by_metric(_bounds(differences)),
     }
 
 
 def paired_p_values(differences: Array) -> Array:
-    """Student's two-sided paired t-test on each column. Identical columns get 1."""
+    """Student's two-sided t-test on each column of (users, n) differences. Zeros get 1.
+
+    A row is one user's total, not their mean, so that the test is of the difference reported.
+    """
     count, means = len(differences), differences.mean(axis=0)
     errors = differences.std(axis=0, ddof=1) / np.sqrt(count)
     t = np.divide(means, errors, out=np.where(means == 0, 0.0, np.inf), where=errors > 0)
     return np.asarray(2 * stdtr(count - 1, -np.abs(t)))
 
 
-def intervals(
-    values: dict[str, Array], sample: Sample, baseline: str | None, random_seed: int
-) -> dict[str, Any]:
-    """95% bootstrap intervals of each mean, and of its difference from the baseline's.
+def holm(p_values: Array) -> Array:
+    """Holm's step-down correction of each column of (comparisons, n) p-values."""
+    order = np.argsort(p_values, axis=0)
+    scaled = np.take_along_axis(p_values, order, 0) * np.arange(len(order), 0, -1)[:, None]
+    corrected = np.minimum(np.maximum.accumulate(scaled), 1)
+    return np.take_along_axis(corrected, np.argsort(order, axis=0), 0)
 
-    Whole users are resampled, because one user's photos are not independent.
-    """
-    users, user_of_query = np.unique(sample.users, return_inverse=True)
-    if len(users) < 2 or not values:
-        return {"intervals": {}, "difference_intervals": {}}
-    weights = sample.weights
-    columns = np.column_stack([np.ones(len(weights)), *values.values()]).T
-    sums = np.column_stack([np.bincount(user_of_query, column * weights) for column in columns])
-    random = np.random.default_rng(random_seed)
+
+def _resampled_means(totals: dict[str, Array], sample: Sample, seed: int) -> dict[str, Array]:
+    """(RESAMPLES, metrics) means of each method, over the same draws of whole users."""
+    if not totals:
+        return {}
+    sums = np.hstack([sample.user_totals(np.ones((len(sample.users), 1))), *totals.values()])
+    random, users = np.random.default_rng(seed), len(sums)
 
     def resample(times: int) -> Array:
-        draws = random.integers(len(users), size=(times, len(users)))
-        return np.asarray(
-            np.array([np.bincount(d, minlength=len(users)) for d in draws], float) @ sums
-        )
+        draws = random.integers(users, size=(times, users))
+        return np.asarray(np.array([np.bincount(d, minlength=users) for d in draws], float) @ sums)
 
-    totals = np.vstack([resample(100) for _ in range(RESAMPLES // 100)])
-    means = dict(zip(values, np.hsplit(totals[:, 1:] / totals[:, :1], len(values)), strict=True))
+    drawn = np.vstack([resample(100) for _ in range(RESAMPLES // 100)])
+    return dict(zip(totals, np.hsplit(drawn[:, 1:] / drawn[:, :1], len(totals)), strict=True))
 
-    def bounds(resampled: Array) -> dict[str, Any]:
-        # Rounding hides the last digits, which depend on how many threads multiplied.
-        return _by_metric(np.quantile(resampled, [0.025, 0.975], axis=0).T.round(6))
 
+def _bounds(resampled: dict[str, Array]) -> dict[str, Array]:
+    # Rounding hides the last digits, which depend on how many threads multiplied.
     return {
-        "intervals": {name: bounds(resampled) for name, resampled in means.items()},
-        "difference_intervals": {
-            name: bounds(resampled - means[str(baseline)])
-            for name, resampled in means.items()
-            if baseline in means and name != baseline
-        },
+        name: np.quantile(means, [0.025, 0.975], axis=0).T.round(6)
+        for name, means in resampled.items()
     }
-
-
-def _by_metric(numbers: Array) -> dict[str, Any]:
-    return dict(zip(METRICS, numbers.tolist(), strict=True))

@@ -1,12 +1,15 @@
 """An evaluation's summary laid out as tables of text."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
-from tagfield.config.evaluate import METRICS, MIN_USERS
+from tagfield.config.evaluate import MIN_USERS, USUAL_METRICS
+from tagfield.config.settings import listed
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 BREAKDOWN_TITLES = {
     "photos": "the user's training photos",
     "contacts": "the user's contacts (users whose contacts were listed)",
@@ -15,6 +18,7 @@ BREAKDOWN_TITLES = {
     "near-copies": "whether the photo nearly copies one of its owner's",
     "used-before": "whether the user had used the hidden tag",
 }
+TEST_NOTE = "Paired t-test over users against {}, with Holm's correction: † p < 0.05, ‡ p < 0.01."
 SIZES = {"queries": "queries", "users": "users", "unseen_users": "users unseen in training"}
 
 
@@ -26,8 +30,13 @@ class Table:
     notes: list[str]
 
 
-def tables(summary: Json, by: Sequence[str] = (), metric: str = "map") -> Iterator[Table]:
-    """The presets' tables, the table of methods unless presets hold them all, and breakdowns."""
+def tables(summary: Json, by: Sequence[str] = (), metrics: Sequence[str] = ()) -> Iterator[Table]:
+    """The presets' tables, the table of methods unless presets hold them all, and breakdowns.
+
+    The first of `metrics` has its interval printed, and each has a table for each breakdown.
+    """
+    metrics = listed(metrics) or summary["shown_metrics"] or ["map"]
+    is_usual = set(metrics) <= set(USUAL_METRICS)
     shown: set[str] = set()
     for preset in summary["presets"].values():
         rows = preset.get("rows", {})
@@ -37,30 +46,35 @@ def tables(summary: Json, by: Sequence[str] = (), metric: str = "map") -> Iterat
         elif "parts" in preset:
             yield _parts(summary, preset["title"], preset["parts"], rows, preset["metrics"][0])
         else:
-            metrics = preset["metrics"]
-            interval_of = metric if metric in metrics else metrics[0]
-            yield _methods(summary, preset["title"], preset, rows, metrics, interval_of)
+            own = preset["metrics"]
+            interval_of = metrics[0] if metrics[0] in own else own[0]
+            yield _methods(summary, preset["title"], preset, rows, own, interval_of)
     names = {name: name for name in summary["order"]}
-    if set(names) - shown:
-        yield _methods(summary, "Methods", summary, names, METRICS, metric)
-    for name in by:
+    if set(names) - shown or not is_usual:
+        columns = USUAL_METRICS if is_usual else metrics
+        yield _methods(summary, "Methods", summary, names, columns, metrics[0])
+    for name, metric in product(by, metrics):
         title = f"By {BREAKDOWN_TITLES[name]}"
         yield _parts(summary, title, summary["breakdowns"].get(name, []), names, metric)
 
 
 def mark(block: Json, name: str, metric: str) -> str:
-    """Rae's marks of significance, in brackets unless the interval over users bears them out.
-
-    The t-test takes one user's photos as independent, so a few users can earn a mark.
-    """
-    p = block["p_values"].get(name, {}).get(metric, 1)
-    sign = "‡" if p < 0.01 else "†" if p < 0.05 else ""
-    bounds = block.get("difference_intervals", {}).get(name, {}).get(metric)
-    return f"({sign})" if sign and bounds and bounds[0] <= 0 <= bounds[1] else sign
+    return significance_mark(block["p_values"].get(name, {}).get(metric, 1))
 
 
-def _label(summary: Json, label: str, name: str) -> str:
-    return f"{label}, {summary['lacks'][name]}" if name in summary["lacks"] else label
+def significance_mark(p: float) -> str:
+    return "‡" if p < 0.01 else "†" if p < 0.05 else ""
+
+
+def qualified(summary: Json, label: str, name: str) -> str:
+    """The label of method `name`, with whatever keeps it from being the whole method."""
+    withheld = summary.get("withheld", {}).get(name, summary["settings"].get("without"))
+    qualifiers = [
+        summary["lacks"].get(name),
+        withheld and f"without {' or '.join(withheld)}",
+        "tuned" * (name in summary.get("tuning", ())),
+    ]
+    return ", ".join([label, *filter(None, qualifiers)])
 
 
 def _methods(
@@ -90,8 +104,9 @@ def _methods(
     if block is summary and block["difference_intervals"]:  # a paper's table keeps its columns
         spans["difference_intervals"] = f"Less {block['baseline']}, 95%"
     header = ["Method", *map(str.upper, metrics), *spans.values()]
-    lines = [[_label(summary, label, name), *cells(name)] for label, name in rows.items()]
-    return Table(title, header, lines, _notes(summary, block, [block], rows) + _doubts(lines))
+    lines = [[qualified(summary, label, name), *cells(name)] for label, name in rows.items()]
+    caveats = [*_cut_short(summary, metrics), *input_notes(summary, rows), *_tuned(summary, rows)]
+    return Table(title, header, lines, _notes(summary, block, [block], rows) + caveats)
 
 
 def _parts(
@@ -101,16 +116,16 @@ def _parts(
         return Table(title, [], [], ["The store has no data for this breakdown."])
 
     def cell(part: Json, name: str) -> str:
-        scores = part["methods"].get(name)
-        return f"{scores[metric]:.4f}{mark(part, name, metric)}" if scores else "-"
+        score = part["methods"].get(name, {}).get(metric)
+        return "-" if score is None else f"{score:.4f}{mark(part, name, metric)}"
 
     lines = [
-        [_label(summary, label, name), *(cell(part, name) for part in parts)]
+        [qualified(summary, label, name), *(cell(part, name) for part in parts)]
         for label, name in rows.items()
     ]
     lines += [[text, *(f"{part[size]:,}" for part in parts)] for size, text in SIZES.items()]
     header = [metric.upper(), *(part["label"] for part in parts)]
-    return Table(title, header, lines, _notes(summary, summary, parts, rows) + _doubts(lines))
+    return Table(title, header, lines, _notes(summary, summary, parts, rows))
 
 
 def _facts(summary: Json, preset: Json) -> Table:
@@ -125,16 +140,37 @@ def _facts(summary: Json, preset: Json) -> Table:
 def _notes(summary: Json, sized: Json, blocks: list[Json], rows: dict[str, str]) -> list[str]:
     sizes = ", ".join(f"{sized[size]:,} {text}" for size, text in SIZES.items())
     notes = [f"Split {summary['split']}: {sizes}.", *summary["notes"]]
+    if not summary["current"]:
+        notes.append("The store's data has changed since this split was cut.")
     labels = {name: label for label, name in rows.items()}
     if tested := [block for block in blocks if block["p_values"]]:
-        baseline = labels[tested[0]["baseline"]]
-        notes.append(f"Paired t-test against {baseline}: † p < 0.05, ‡ p < 0.01.")
+        baseline = tested[0]["baseline"]
+        notes.append(TEST_NOTE.format(labels.get(baseline, baseline)))
     if len(rows) > 1 and any(block["users"] < MIN_USERS for block in blocks):
         notes.append(f"Fewer than {MIN_USERS} users earn no mark of significance.")
     return notes
 
 
-def _doubts(lines: list[list[str]]) -> list[str]:
-    if not any(cell.endswith(")") for _, *cells in lines for cell in cells):
-        return []
-    return ["A mark in brackets is doubtful: over users, the difference's 95% interval holds zero."]
+def _cut_short(summary: Json, metrics: Sequence[str]) -> Iterator[str]:
+    depth = summary["settings"]["split"]["depth"]
+    if any(int(metric.partition("@")[2] or 0) > depth for metric in metrics):
+        yield f"Lists end at {depth} tags; --depth makes them longer."
+
+
+def input_notes(summary: Json, rows: dict[str, str]) -> Iterator[str]:
+    """Which methods had more than the user, the time and the given tags."""
+    labels = defaultdict(list)
+    for label, name in rows.items():
+        inputs = summary["inputs"].get(name, ())
+        if further := [key for key in inputs if key not in ("user", "time", "tags")]:
+            labels[", ".join(further)].append(label)
+    if labels:
+        groups = (f"{', '.join(names)} had {inputs}" for inputs, names in labels.items())
+        yield f"Further inputs: {'; '.join(groups)}."
+
+
+def _tuned(summary: Json, rows: dict[str, str]) -> Iterator[str]:
+    for label, name in rows.items():
+        if tuning := summary["tuning"].get(name):
+            chosen = ", ".join(f"{key} = {value}" for key, value in tuning["chosen"].items())
+            yield f"{label} was tuned on {tuning['split']}: {chosen}."

@@ -16,15 +16,22 @@ def query_id(split: Split, query: SplitQuery) -> str:
 
 
 def write_qrels(split: Split, path: Path) -> None:
+    """The second column, which trec_eval ignores, is the query's set under the `hu` protocol."""
     with path.open("w", encoding="utf-8") as file:
         for query in split.queries:
-            file.writelines(f"{query_id(split, query)} 0 {tag} 1\n" for tag in query.hidden)
+            start = f"{query_id(split, query)} {query.sample}"
+            file.writelines(f"{start} {tag} 1\n" for tag in query.hidden)
 
 
 def run_lines(query: str, tags: Iterable[str], method: str, depth: int) -> Iterator[str]:
     """Scores fall strictly, since trec_eval would break ties in its own order."""
     for rank, tag in enumerate(tags, 1):
         yield f"{query} Q0 {tag} {rank} {depth + 1 - rank} {method}\n"
+
+
+def split_answered(path: Path) -> str:
+    """The split that a run's first query names."""
+    return next((word for line in text_lines(path) for word in line.split()), "").rpartition(".")[0]
 
 
 def read_run(path: Path, split: Split) -> list[list[str]]:
@@ -44,7 +51,7 @@ def read_run(path: Path, split: Split) -> list[list[str]]:
             ) from None
         if query in scored:
             scored[query].append((score, tag))
-        elif query.rpartition(".")[0] != split.name:  # else its user has been forgotten
+        elif query.rpartition(".")[0] != split.name:  # else its photo has left the store
             raise InputError(
                 f"{path}, line {number}: query {query!r} is not from split {split.name}; "
                 "give --split the split that the run answered"

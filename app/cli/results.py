@@ -1,4 +1,5 @@
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,11 @@ from tagfield.cli.options import (
     store_argument,
 )
 from tagfield.config.evaluate import ResultsSettings
+from tagfield.config.settings import listed
 from tagfield.core.errors import SettingsError
+lazy from tagfield.evaluation.result import as_csv, as_text
+lazy from tagfield.evaluation.tables import Table
+lazy from tagfield.pipeline.results import compare, past_evaluation, past_evaluations
 
 
 @click.command("results")
@@ -22,40 +27,38 @@ from tagfield.core.errors import SettingsError
 @json_option
 def command(path: Path, ids: tuple[int, ...], settings: dict[str, Any], as_json: bool) -> None:
     """List past evaluations, show one, or compare several."""
-    from tagfield.pipeline.results import past_evaluation
-
     store, baseline = open_store(path), settings.pop("baseline", None)
     settings |= {"format": "json"} if as_json else {}
+    metrics = listed(settings.get("metric", ()))
     if len(ids) == 1 and not baseline:
-        click.echo(past_evaluation(store.db, ids[0]).render(**settings))
+        click.echo(past_evaluation(store.db, ids[0], metrics).render(**settings))
     elif ids and settings.get("by"):
         raise SettingsError("--by breaks down one evaluation; give one id, without --baseline")
     elif ids:
-        click.echo(store.compare(*ids, baseline=baseline).render(**settings))
+        click.echo(compare(store.db, ids, baseline, metrics).render(**settings))
     else:
-        _print_list(
-            [_row(result.summary) for result in store.results()], settings.get("format", "table")
-        )
+        rows = [_row(result.summary, metrics) for result in past_evaluations(store.db, metrics)]
+        _print_list(rows, settings.get("format", "table"))
 
 
-def _row(summary: dict[str, Any]) -> dict[str, Any]:
-    maps = {name: scores["map"] for name, scores in summary["methods"].items()}
-    best = max(maps, key=maps.__getitem__, default="")
+def _row(summary: dict[str, Any], metrics: Sequence[str]) -> dict[str, Any]:
+    """The best method under the first metric, and its scores."""
+    methods, shown = summary["methods"], dict.fromkeys([*metrics, "map"])
+    first = next(iter(shown))
+    best = max(methods, key=lambda name: methods[name][first], default="")
     return {
         "id": summary["id"],
         "created": time.strftime("%Y-%m-%d %H:%M", time.gmtime(summary["created"])),
         "split": summary["split"],
         "queries": summary["queries"],
-        "methods": len(maps),
+        "methods": len(methods),
         "best": best,
-        "map": round(maps.get(best, 0), 4),
+        **{metric: round(methods[best][metric], 4) if best else 0 for metric in shown},
+        "current": summary["current"],
     }
 
 
 def _print_list(rows: list[dict[str, Any]], form: str) -> None:
-    from tagfield.evaluation.result import as_csv, as_text
-    from tagfield.evaluation.tables import Table
-
     if form == "json":
         print_json({"evaluations": rows})
     elif not rows:

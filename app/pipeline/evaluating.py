@@ -1,180 +1,265 @@
-"""`evaluate`: build a model from a split's training part, query it, and keep the scores."""
+"""`evaluate`: fit methods on a split's training part, query them, and keep the scores."""
 
+import hashlib
+import json
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from tagfield.config.build import KeptSettings
-from tagfield.config.evaluate import USUAL_METHODS, EvaluateSettings
-from tagfield.config.methods import Methods
+from tagfield.config.evaluate import DEFAULT_BASELINE, USUAL_METRICS, EvaluateSettings
+from tagfield.config.methods import USUAL_METHODS
 from tagfield.config.protocols import ProtocolSettings
-from tagfield.core.arrays import Array, load_arrays
+from tagfield.core.arrays import Ragged, load_arrays
 from tagfield.core.errors import SettingsError
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
-from tagfield.db.results import load_evaluations, save_evaluation
+from tagfield.db.results import Json, find_evaluation, save_evaluation
 from tagfield.db.splits import Split
 from tagfield.db.stages import finished_stages
-from tagfield.etl.index.build import build_index
 from tagfield.etl.index.corpus import Corpus
-from tagfield.evaluation import trec
+from tagfield.evaluation import metrics, trec
+from tagfield.evaluation.answering import RankCollector, TestQueries
+from tagfield.evaluation.breakdowns import user_facts
+from tagfield.evaluation.outcomes import Scoresheet
 from tagfield.evaluation.result import Evaluation
-from tagfield.evaluation.splits import holdout_of
-from tagfield.evaluation.summary import Summary
-from tagfield.evaluation.testset import TestSet
+from tagfield.evaluation.traits import query_traits
+from tagfield.evaluation.tuning import tune, variants
 from tagfield.pipeline.build import bring_up_to_date
-from tagfield.pipeline.influence import influence_stage
-from tagfield.pipeline.splits import built_corpus, obtain_split
-from tagfield.recommender.batch import lacks
-from tagfield.recommender.learned import ranker_stage
+from tagfield.pipeline.models import SavedModels, training_data
+from tagfield.pipeline.results import past_evaluation
+from tagfield.pipeline.splits import (
+    VALIDATION,
+    built_corpus,
+    file_split,
+    obtain_split,
+    test_set_of,
+    validation_split,
+)
+from tagfield.recommender.interface import Recommender
+from tagfield.recommender.models import Models
 from tagfield.recommender.potential.field import PotentialField
-from tagfield.recommender.training_data import TrainingData
-
-
-@dataclass(frozen=True)
-class Materials:
-    """What an evaluation takes from the store, all from one build."""
-
-    corpus: Corpus
-    split: Split
-    built_with: KeptSettings
-    potential: PotentialField | None
-    notes: list[str]
+from tagfield.recommender.registry import Methods
 
 
 def evaluate(
     db: Database, methods: Methods, settings: EvaluateSettings, reporter: Reporter
 ) -> Evaluation:
-    presets, run_files = settings.presets(), settings.run_files()
-    names = _method_names(settings, presets, run_files)
-    leaves = [leaf for name in names for leaf in methods.leaves(name).values()]
-    is_learned = any(map(methods.needs_ranker, names))
-    is_social = any(leaf.context == "community" for leaf in leaves)
-
-    materials = _materials(db, settings, is_social, reporter)
-    split = materials.split
-    runs = {name: trec.read_run(path, split) for name, path in run_files.items()}
-    model = _training_model(db, materials, is_learned, reporter)
-    lacking = {name: lacks(model, methods, name) for name in names}
-    able = [name for name in names if not lacking[name][1]]
-    for name, (missing, _) in lacking.items():
-        if methods.needs_ranker(name) and model.ranker is None:
-            missing.append("fixed mixture")
-
-    test_set = TestSet(split, model.corpus)
-    ranks = _ranks(test_set, model, methods, able, settings, reporter)
-    ranks |= {name: test_set.ranks_of_texts(lists) for name, lists in runs.items()}
-    baseline = settings.baseline or ("hu" if "hu" in ranks else next(iter(ranks), None))
-    scored, whole = Summary(test_set, ranks), materials.corpus.filtered(materials.built_with)
-    summary = {
-        "split": split.name,
-        "protocol": split.settings["protocol"],
-        **scored.overall(list(ranks), baseline),
-        "order": [*names, *runs],
-        "lacks": {name: " and ".join(missing) for name, (missing, _) in lacking.items() if missing},
-        "notes": [*materials.notes, *_gaps_in(runs)],
-        "breakdowns": scored.all_breakdowns(baseline),
-        "presets": {name: scored.preset(table, whole) for name, table in presets.items()},
-        "settings": {
-            "split": split.settings,
-            "build": materials.built_with.model_dump(
-                mode="json", include={*KeptSettings.model_fields}
-            ),
-            "titles": settings.titles,
-            "methods": {p: m.described() for n in names for p, m in methods.tree(n).items()},
-        },
-    }
-    numbers = np.array([query.number for query in split.queries])
-    return Evaluation(load_evaluations(db, save_evaluation(db, summary, numbers, scored.scores))[0])
+    return past_evaluation(db, Evaluator(db, methods, settings, reporter).run())
 
 
-def _gaps_in(runs: dict[str, list[list[str]]]) -> list[str]:
-    return [
-        f"The run {name} has no answer to {gaps:,} of the queries, which score zero."
-        for name, answers in runs.items()
-        if (gaps := answers.count([]))
-    ]
+class Evaluator:
+    """Checks the settings, then takes all that it needs of the store from one build."""
 
+    def __init__(
+        self, db: Database, methods: Methods, settings: EvaluateSettings, reporter: Reporter
+    ) -> None:
+        self.db, self.methods, self.settings, self.reporter = db, methods, settings, reporter
+        for metric in settings.metric:
+            metrics.parse_metric(metric)
+        self.presets, self.run_files = settings.presets(), settings.run_files()
+        self.grids = {n: variants(methods[n], grid) for n, grid in settings.grids().items()}
+        self.names = self._method_names()
+        is_social = sum(map(methods.needs_influence, self.names)) > 0  # which checks every name
 
-def _method_names(
-    settings: EvaluateSettings, presets: dict[str, dict[str, Any]], run_files: dict[str, Path]
-) -> list[str]:
-    names = [name for table in presets.values() for name in table.get("rows", {}).values()]
-    names += settings.method or (() if presets else USUAL_METHODS)
-    if settings.baseline and settings.baseline not in run_files:
-        names.append(settings.baseline)
-    if taken := run_files.keys() & names:
-        raise SettingsError(f"the run {min(taken)} has a method's name; choose another")
-    return list(dict.fromkeys(names))
+        with db.only_one("build", wait=True):
+            self.built_with = bring_up_to_date(db, ["tags"], reporter)
+            self.split = self._split()
+            self.validation = validation_split(db, self.split) if self.grids else None
+            is_stored = is_social and self.built_with.mass == "equal"
+            if is_stored:
+                bring_up_to_date(db, ["influence"], reporter)
+            records = finished_stages(db)
+            influence = records.get("influence") if is_stored else None
+            self.potential = load_arrays(PotentialField, influence.folder) if influence else None
+            self.corpus, self.tags_stage = built_corpus(db), records["tags"]
 
+    def _method_names(self) -> list[str]:
+        settings = self.settings
+        names = [name for table in self.presets.values() for name in table.get("rows", {}).values()]
+        names += [*settings.method, *self.grids] or (() if self.presets else USUAL_METHODS)
+        if settings.baseline and settings.baseline not in self.run_files:
+            names.append(settings.baseline)
+        if taken := self.run_files.keys() & names:
+            raise SettingsError(f"the run {min(taken)} has a method's name; choose another")
+        return list(dict.fromkeys(names))
 
-def _materials(
-    db: Database, settings: EvaluateSettings, is_social: bool, reporter: Reporter
-) -> Materials:
-    wanted = settings.model_dump(
-        include=set(ProtocolSettings.model_fields), exclude_unset=True, exclude_none=True
-    )
-    with db.only_one("build", wait=True):
-        built_with = bring_up_to_date(db, ["tags"], reporter)
-        split = obtain_split(db, wanted, settings.split)
-        is_stored = is_social and built_with.mass == "equal"
-        if is_stored:
-            bring_up_to_date(db, ["influence"], reporter)
-        records = finished_stages(db)
-        influence = records.get("influence") if is_stored else None
-        potential = load_arrays(PotentialField, influence.folder) if influence else None
-        corpus = built_corpus(db)
-    notes = [f"This is {split.note}."] if split.note else []
-    if (split.inputs, split.settings["tags"]) != (records["tags"].inputs, records["tags"].settings):
-        notes.append("The data or the tag settings have changed since this split was cut.")
-    return Materials(corpus, split, built_with, potential, notes)
+    def _split(self) -> Split:
+        db, settings = self.db, self.settings
+        wanted = settings.model_dump(
+            include=set(ProtocolSettings.model_fields), exclude_unset=True, exclude_none=True
+        )
+        if settings.test:
+            split = file_split(db, settings.test, wanted, settings.split, self.reporter)
+        else:
+            split = obtain_split(db, wanted, settings.split)
+        answered = set(map(trec.split_answered, self.run_files.values()))
+        is_asked = settings.validation and "within" not in split.settings
+        return (
+            validation_split(db, split)
+            if is_asked or split.name + VALIDATION in answered
+            else split
+        )
 
+    @cached_property
+    def _described(self) -> Json:
+        """Everything but the data that decides the figures."""
+        trees = [self.methods.tree(name) for name in self.names]
+        return {
+            "split": self.split.settings,
+            "build": self.built_with.model_dump(mode="json", include={*KeptSettings.model_fields}),
+            "titles": self.settings.titles,
+            "without": list(self.settings.without),
+            "methods": {name: part.described() for tree in trees for name, part in tree.items()},
+        }
 
-def _training_model(
-    db: Database, materials: Materials, is_learned: bool, reporter: Reporter
-) -> TrainingData:
-    corpus, split, built_with = materials.corpus, materials.split, materials.built_with
-    training = holdout_of(db, corpus, split).training(corpus, built_with)
-    seed = split.settings["random_seed"]
-    model = TrainingData(build_index(training, reporter), materials.potential, random_seed=seed)
-    if built_with.mass == "photos":  # the stored potential has counted the test photos
-        photo_counts = np.bincount(training.user_keys, np.diff(training.user_photos))
-        output = influence_stage(db, built_with, reporter, photo_counts)
-        model.potential = output.arrays if output else None
-    if is_learned:
-        output = ranker_stage(db, model, seed, reporter)
-        model.ranker = output.arrays if output else None
-    return model
+    @cached_property
+    def _request(self) -> str:
+        tuned_by = self._lead_metric if self.grids else None
+        asked = [self._described, self.names, self.tags_stage.inputs, self.settings.tune, tuned_by]
+        return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
+    @property
+    def _lead_metric(self) -> str:
+        return next(iter(self.settings.metric), "map")
 
-def _ranks(
-    test_set: TestSet,
-    model: TrainingData,
-    methods: Methods,
-    names: list[str],
-    settings: EvaluateSettings,
-    reporter: Reporter,
-) -> dict[str, Array]:
-    """Each method's ranks of the hidden tags. TREC files are written as the answers come."""
-    split, found = test_set.split, {name: list[Array]() for name in names}
-    with ExitStack() as stack:
-        run_files = {}
-        if folder := settings.trec:
-            folder.mkdir(parents=True, exist_ok=True)
-            trec.write_qrels(split, folder / "qrels")
-            for name in names:
-                run_files[name] = stack.enter_context(
-                    (folder / f"{name}.run").open("w", encoding="utf-8")
+    def earlier(self) -> int | None:
+        """A stored evaluation of these methods, with these settings, on this data."""
+        return find_evaluation(self.db, self.split.name, self._request)
+
+    def run(self) -> int:
+        """Returns the stored evaluation's id."""
+        split, settings, described = self.split, self.settings, self._described
+        runs = {name: trec.read_run(path, split) for name, path in self.run_files.items()}
+        chosen, tuning = {name: self.methods[name] for name in self.names}, {}
+        if self.validation:
+            queries = self._queries(self.validation)
+            for name, candidates in self.grids.items():
+                chosen[name], tuning[name] = tune(
+                    candidates, self.methods, queries, self._lead_metric, self.reporter
                 )
-        for places, answers in test_set.answers(model, methods, names, settings.titles, reporter):
-            for name, lists in answers.items():
-                found[name].append(test_set.ranks(places, lists))
-            for name, file in run_files.items():
-                for place, tags in zip(places, answers[name], strict=True):
-                    texts = model.corpus.tags.texts(tags[tags >= 0].tolist())
-                    query = trec.query_id(split, split.queries[place])
-                    file.writelines(trec.run_lines(query, texts, name, len(tags)))
-    return {name: np.concatenate(parts) for name, parts in found.items()}
+        tuned = {name: chosen[name].described() for name in tuning}
+
+        queries = self._queries(split)
+        scope = {"split": split.name, "build": described["build"], "without": self._emptied}
+        saved = SavedModels(self.db, self.tags_stage.inputs, scope)
+        fitted = Models(queries.data, self.methods, self.reporter, saved)
+        models = {name: fitted[method] for name, method in chosen.items()}
+        able = {name: model for name, model in models.items() if model.can_answer()}
+        collectors = self._collect(queries, able)
+        for name, answers in runs.items():
+            collectors[name] = RankCollector(queries.test_set)
+            collectors[name].add_texts(answers)
+
+        ranks = {name: collector.hidden_ranks() for name, collector in collectors.items()}
+        sheet = Scoresheet(split, ranks, query_traits(queries.test_set))
+        usual = DEFAULT_BASELINE if DEFAULT_BASELINE in ranks else next(iter(ranks), None)
+        scored = list(dict.fromkeys([*USUAL_METRICS, *settings.metric]))
+        presets = {name: self._with_facts(table, sheet) for name, table in self.presets.items()}
+        summary = {
+            "split": split.name,
+            "protocol": split.settings["protocol"],
+            "validation": "within" in split.settings,
+            **sheet.scored(scored, settings.baseline or usual, presets),
+            "order": [*models, *runs],
+            "shown_metrics": settings.metric,
+            "lacks": {n: " and ".join(lacks) for n, m in models.items() if (lacks := m.lacks())},
+            "inputs": {name: queries.inputs(model) for name, model in able.items()},
+            "calibration": {
+                name: collectors[name].calibration()
+                for name, model in able.items()
+                if model.gives_probabilities
+            },
+            "tuning": tuning,
+            "notes": list(self._notes(runs)),
+            "settings": described | {"methods": described["methods"] | tuned},
+            "curves": {name: answers.curves for name, answers in ranks.items()},
+            "request": self._request,
+        }
+        return save_evaluation(self.db, summary, sheet.rows(), _query_scores(sheet))
+
+    @property
+    def _emptied(self) -> list[str]:
+        """The sources that are withheld from training. Others are withheld only from queries."""
+        return [source for source in self.settings.without if source in ("contacts", "groups")]
+
+    def _queries(self, split: Split) -> TestQueries:
+        test_set = test_set_of(self.db, self.corpus, split, self.built_with)
+        training, seed = test_set.training, split.settings["random_seed"]
+        nobody = Ragged.of_lengths(np.zeros(len(training.users), np.int64), np.zeros(0, np.int32))
+        if "contacts" in self._emptied:
+            training = replace(training, contacts=nobody)
+        if "groups" in self._emptied:
+            training = replace(training, memberships=nobody)
+        potential = self.potential if len(training.contacts.values) else None
+        data = training_data(
+            self.db, training, self.built_with, potential, seed, self.reporter, test_set.graph_time
+        )
+        return TestQueries(test_set, data, self.settings.withheld)
+
+    def _collect(
+        self, queries: TestQueries, models: dict[str, Recommender]
+    ) -> dict[str, RankCollector]:
+        """TREC files are written as the answers come."""
+        collectors = {name: RankCollector(queries.test_set) for name in models}
+        with ExitStack() as stack:
+            files = {}
+            if folder := self.settings.trec:
+                folder.mkdir(parents=True, exist_ok=True)
+                trec.write_qrels(self.split, folder / "qrels")
+                for name in models:
+                    path = folder / f"{name}.run"
+                    files[name] = stack.enter_context(path.open("w", encoding="utf-8"))
+            for places, batch, answers in queries.answers(models, self.reporter):
+                for name, rankings in answers.items():
+                    collectors[name].add_batch(places, batch, rankings)
+                for name, file in files.items():
+                    for place, tags in zip(places, answers[name].tags, strict=True):
+                        query = trec.query_id(self.split, self.split.queries[place])
+                        texts = batch.tags.texts(tags[tags >= 0].tolist())
+                        file.writelines(trec.run_lines(query, texts, name, len(tags)))
+        return collectors
+
+    def _with_facts(self, table: Json, sheet: Scoresheet) -> Json:
+        match table.get("facts"):
+            case "data":
+                return table | {"facts": _data_facts(self.corpus.filtered(self.built_with))}
+            case "users":
+                return table | {"facts": user_facts(sheet.traits, sheet.whole.sample.users)}
+        return table
+
+    def _notes(self, runs: dict[str, list[list[str]]]) -> Iterator[str]:
+        split, tags = self.split, self.tags_stage
+        if split.note:
+            yield f"This is {split.note}."
+        if (split.inputs, split.settings["tags"]) != (tags.inputs, tags.settings):
+            yield (
+                "The data or the tag settings have changed since this split was cut. "
+                "Photos added or retagged since then were not used."
+            )
+        for name, answers in runs.items():
+            if gaps := answers.count([]):
+                yield f"The run {name} has no answer to {gaps:,} of the queries, which score zero."
+
+
+def _data_facts(corpus: Corpus) -> list[Json]:
+    """Hu's Table 1."""
+    counts = {
+        "users": len(corpus.users),
+        "tagged photos": corpus.photo_count,
+        "tags": int(np.count_nonzero(corpus.tag_photos)),
+        "contact relationships": len(corpus.contacts.values),
+    }
+    return [{"statistic": name, "number": count} for name, count in counts.items()]
+
+
+def _query_scores(sheet: Scoresheet) -> Iterator[tuple[str, int, *tuple[float, ...]]]:
+    numbers = [query.number for query in sheet.split.queries]
+    for name, answers in sheet.answers.items():
+        columns = [metrics.query_scores(answers, metric) for metric in ("mrr", "map")]
+        columns += [metrics.hits(answers, k) for k in (5, 10)]
+        yield from zip(repeat(name), numbers, *(column.tolist() for column in columns))

@@ -14,14 +14,15 @@ from scipy import stats
 from stores import fill
 
 import tagfield
-from tagfield.config.methods import Methods
 from tagfield.db.splits import load_split
+from tagfield.recommender.registry import Methods
 from tagfield.simulator.world import write_world
 from tagfield.simulator.world_settings import WorldSettings
 
 TREC_NAMES = {
     "mrr": "recip_rank", "map": "map", "p@5": "P_5", "p@10": "P_10",
     "s@1": "success_1", "s@3": "success_3", "s@5": "success_5",
+    "nDCG@10": "ndcg_cut_10", "recall@5": "recall_5", "map@10": "map_cut_10", "p@7": "P_7",
 }  # fmt: skip
 
 
@@ -40,25 +41,36 @@ def trec_scores(folder, method):
     """Query by metric, with zeros for the queries that got no answer."""
     qrels = pytrec_eval.parse_qrel((folder / "qrels").read_text().splitlines())
     run = pytrec_eval.parse_run((folder / f"{method}.run").read_text().splitlines())
-    scores = pytrec_eval.RelevanceEvaluator(qrels, {"recip_rank", "map", "P", "success.1,3,5"})
+    measures = {"recip_rank", "map", "P.5,7,10", "success.1,3,5", "ndcg_cut", "recall", "map_cut"}
+    scores = pytrec_eval.RelevanceEvaluator(qrels, measures)
     scores = scores.evaluate(run)
     return np.array([[scores.get(q, {}).get(m, 0) for m in TREC_NAMES.values()] for q in qrels])
 
 
 def test_metrics_and_tests_equal_trec_evals_and_scipys(store, cli, tmp_path):
     flags = ["--method", "hu-pc", "--method", "rae", "--baseline", "hu", "--trec", tmp_path]
+    flags += [word for metric in TREC_NAMES for word in ("--metric", metric)]
     summary = json.loads(cli("evaluate", store.db.path, *flags, "--json").stdout)
     baseline = trec_scores(tmp_path, "hu")
+    users = np.array([query.user for query in load_split(store.db, summary["split"]).queries])
     assert summary["queries"] == len(baseline)
+
+    def of_users(scores):
+        return [scores[users == user].sum(axis=0) for user in np.unique(users)]
+
+    plain = {}
     for method in ("hu-pc", "rae"):
         scores = trec_scores(tmp_path, method)
         assert summary["methods"][method] == pytest.approx(
             dict(zip(TREC_NAMES, scores.mean(0), strict=True))
         )
-        p_values = stats.ttest_rel(scores, baseline).pvalue
-        assert list(summary["p_values"][method].values()) == pytest.approx(p_values)
+        plain[method] = stats.ttest_rel(of_users(scores), of_users(baseline)).pvalue
         low, high = summary["intervals"][method]["map"]
         assert low < summary["methods"][method]["map"] < high
+    doubled = np.minimum(2 * np.minimum(*plain.values()), 1)  # Holm's correction, for two
+    for method, p_values in plain.items():
+        corrected = np.maximum(p_values, doubled).tolist()
+        assert list(summary["p_values"][method].values()) == pytest.approx(corrected)
 
 
 def test_an_outside_run_scores_as_the_method_that_wrote_it(store, cli, tmp_path):
@@ -134,10 +146,12 @@ def test_breakdowns_equal_plain_counts(store, data):
     ]
     assert {part["label"]: part["queries"] for part in parts} == counts
     buckets = summary["breakdowns"]["photos"]
-    assert (
-        len(buckets) == 6
-        and max(b["users"] for b in buckets) - min(b["users"] for b in buckets) <= 1
-    )
+    photos = Counter(photo[1] for photo in history)
+    counted = [photos[user] for user in {query.user for query in split.queries}]
+    ranges = [map(int, bucket["label"].split()[1::2]) for bucket in buckets]
+    in_range = [sum(low <= count <= high for count in counted) for low, high in ranges]
+    assert [bucket["users"] for bucket in buckets] == in_range
+    assert len(buckets) == 6 and sum(in_range) == len(counted), "equal counts share a bucket"
     weighted = sum(bucket["queries"] * bucket["methods"]["hu"]["map"] for bucket in buckets)
     assert weighted / summary["queries"] == pytest.approx(summary["methods"]["hu"]["map"])
     assert not any(bucket["p_values"] for bucket in buckets)
@@ -170,14 +184,15 @@ def test_a_split_is_reused_until_the_data_changes(store, cli):
 
 
 def test_past_runs_are_paired_only_on_one_split(store, cli):
-    together = store.evaluate(method=["hu", "popular"]).summary
+    store.evaluate(method="hu")
     store.evaluate(method="popular")
     store.evaluate(method="popular", protocol="latest")
+    together = store.evaluate(method=["hu", "popular"]).summary
     assert store.compare(1, 2).summary["p_values"]["2:popular"] == together["p_values"]["popular"]
     assert store.compare(1, 3).summary["p_values"] == {}
     assert "nothing is paired" in cli("results", store.db.path, 1, 3).stdout
     listed = json.loads(cli("results", store.db.path, "--json").stdout)["evaluations"]
-    assert [row["split"] for row in listed] == ["temporal-1", "temporal-1", "latest-1"]
+    assert [row["split"] for row in listed[:3]] == ["temporal-1", "temporal-1", "latest-1"]
 
 
 def test_every_format_holds_the_same_numbers(store):
@@ -255,7 +270,7 @@ def test_an_exported_split_trains_an_equal_outside_model(store, cli, tmp_path, p
     assert methods["outside"] == methods["rae"]
 
 
-def test_a_gain_that_two_users_make_gets_a_doubtful_mark(store, tmp_path):
+def test_a_gain_that_two_users_make_gets_no_mark(store, tmp_path):
     split = load_split(store.db, store.evaluate(method="hu").summary["split"])
     busiest = {user for user, _ in Counter(q.user for q in split.queries).most_common(2)}
     runs = {"none": set(), "two": busiest, "all": {q.user for q in split.queries}}
@@ -270,10 +285,10 @@ def test_a_gain_that_two_users_make_gets_a_doubtful_mark(store, tmp_path):
         method="hu", run={name: tmp_path / name for name in runs}, baseline="none"
     )
     two = result.to_frame().loc["two"]
-    assert two["mrr_p"] < 0.01 and two["mrr_difference_low"] == 0
+    assert two["mrr_p"] > 0.05 and two["mrr_difference_low"] == 0
     text = result.render(by="near-copies", metric="mrr")
     marks = re.findall(r"^(two|all) +[\d.]+(\S*)", text, re.MULTILINE)
-    assert marks == [("two", "(‡)"), ("all", "‡")] * 2 and text.count("in brackets") == 2
+    assert marks == [("two", ""), ("all", "‡")] * 2
 
 
 def test_a_splits_queries_never_lie_beside_their_answers(store, tmp_path):
