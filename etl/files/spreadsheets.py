@@ -13,9 +13,10 @@ _FORMULA = r"'*(?:\s*[=+\-@]|[\t\r\n])"
 
 def guard_formulas(texts: pa.Array) -> pa.Array:
     """Put an apostrophe before each text that starts like a formula."""
-    is_formula = pc.match_substring_regex(texts, f"^{_FORMULA}").fill_null(False)
-    guard = partial(pc.binary_replace_slice, start=0, stop=0, replacement="'")
-    return mend_where(is_formula, texts, guard)
+    guard = partial(pc.replace_substring_regex, pattern=f"^({_FORMULA})", replacement=r"'\1")
+    # Testing the first byte spares nearly every text the regular expression.
+    firsts = pc.binary_slice(texts.cast(pa.binary()), 0, 1)
+    return mend_where(pc.is_in(firsts, pa.array(map(str.encode, "'=+-@ \t\r\n\f"))), texts, guard)
 
 
 def unguard_formulas(texts: pa.Array) -> pa.Array:

@@ -39,10 +39,11 @@ def _cells(values: pa.Array) -> pa.Array:
     if not pa.types.is_string(values.type):
         return texts
     texts = guard_formulas(texts)
-    if not holds(texts, b'",;\t\r\n '):
-        return texts
+    needs_quotes = pc.starts_with(texts, " ")
     # Some spreadsheets also split at tabs and semicolons, which could start a cell with a formula.
-    return mend_where(pc.match_substring_regex(texts, r'[",;\t\r\n]|^ '), texts, _quoted)
+    if holds(texts, b'",;\t\r\n'):
+        needs_quotes = pc.or_(needs_quotes, pc.match_substring_regex(texts, r'[",;\t\r\n]'))
+    return mend_where(needs_quotes, texts, _quoted)
 
 
 def _quoted(texts: pa.Array) -> pa.Array:
