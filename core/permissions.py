@@ -10,8 +10,9 @@ def restrict(path: Path, store: Path) -> None:
     """Give a new file, or a folder and all in it, the store's permissions and group."""
     model = store.stat()
     for entry in (*path.rglob("*"), path):
-        with suppress(OSError):  # the store may belong to a group that this user is not in
-            os.chown(entry, -1, model.st_gid)
+        # This user may not be in the store's group, and Windows has no such call.
+        with suppress(OSError, AttributeError):
+            os.chown(entry, model.st_uid if os.geteuid() == 0 else -1, model.st_gid)
         with suppress(PermissionError):  # some file systems have no permissions
             entry.chmod(_widest_mode(entry.stat(), model))
 

@@ -79,9 +79,7 @@ class Database:
         if self._is_closed:
             raise StoreError("the store cannot be used: it is closed")
         exists = self.path.exists() if create else self._stat()
-        self.is_read_only = bool(exists) and not all(
-            os.access(path, os.W_OK, effective_ids=True) for path in (self.path, self.path.parent)
-        )
+        self.is_read_only = bool(exists) and not all(map(_may_write, (self.path, self.path.parent)))
         wal.refuse_foreign_log(self.path)
         # A reader would leave a log that the store's owner cannot write, or fail to make one.
         self._is_unlocked = self.is_read_only and not wal.log_stat(self.path)
@@ -300,6 +298,10 @@ class Database:
 
 def _open(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, timeout=2, isolation_level=None, check_same_thread=False)
+
+
+def _may_write(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
 def _identity(file: os.stat_result) -> tuple[int, ...]:

@@ -202,10 +202,6 @@ def _outdated_models(db: Database, method: str, inputs: dict[str, int]) -> set[s
     return older | set(own[: 1 - MAX_MODELS_PER_METHOD])
 
 
-def remove_unnamed_folders(db: Database) -> None:
-    discard_stages(db, ())
-
-
 def last_build_settings(db: Database) -> dict[str, Any]:
     return {name: json.loads(value) for name, value in db.execute("SELECT * FROM build_settings")}
 

@@ -15,6 +15,7 @@ from tagfield.core.errors import StoreError
 
 TOKEN_PREFIX = "tagfield commit "
 FIRST_TOKEN = f"{TOKEN_PREFIX}none"
+FIRST_FORMAT_WITH_TOKENS = 2
 LOG_HEADER, FRAME_HEADER = 32, 24  # bytes
 
 
@@ -71,11 +72,12 @@ def refuse_without_log(connection: sqlite3.Connection, store: Path) -> None:
 
 
 def _token_in_file(store: Path) -> str | None:
-    """Read without the log. None if the file is in the middle of a checkpoint, or no database."""
+    """Read without the log. None if the file is no store, or is halfway through a checkpoint."""
     with suppress(sqlite3.DatabaseError), peek(store, with_log=False) as file:
-        if not file.execute("PRAGMA table_info(last_commit)").fetchall():
+        if file.execute("PRAGMA user_version").fetchone()[0] < FIRST_FORMAT_WITH_TOKENS:
             return FIRST_TOKEN
-        return str(file.execute("SELECT max(token) FROM last_commit").fetchone()[0])
+        for (token,) in file.execute("SELECT token FROM last_commit LIMIT 1"):
+            return token if str(token).startswith(TOKEN_PREFIX) else None
     return None
 
 

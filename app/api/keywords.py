@@ -132,15 +132,20 @@ class UntaggedKeywords(TypedDict, total=False):
 
 
 class EvaluateKeywords(TypedDict, total=False):
+    metric: str | Sequence[str]
     method: str | Sequence[str]
     preset: str | Sequence[str]
     run: str | Sequence[str] | Mapping[str, Any]
     baseline: str | None
     split: str | None
+    test: PathLike | None
+    validation: bool
+    tune: str | Sequence[str] | Mapping[str, Mapping[str, Sequence[Any]]]
     titles: bool
+    without: str | Sequence[str]
     trec: PathLike | None
     random_seed: int
-    protocol: Literal["temporal", "latest", "hu", "rae", "cold"] | None
+    protocol: Literal["temporal", "latest", "hu", "rae", "cold", "replay", "newest"] | None
     train_share: float | None
     cut: Moment | None
     given: int | None
@@ -151,6 +156,7 @@ class EvaluateKeywords(TypedDict, total=False):
     min_history: int | None
     min_candidates: int | None
     max_queries: int | None
+    core: int | None
     depth: int | None
 
 
@@ -158,7 +164,7 @@ class ReportKeywords(TypedDict, total=False):
     pseudonymous: bool
     pseudonym_key: str | None
     evaluation: int | None
-    metric: Literal["mrr", "map", "p@5", "p@10", "s@1", "s@3", "s@5"]
+    metric: str
     figures: PathLike | None
     figure_format: Literal["svg", "pdf"]
     simulated: bool

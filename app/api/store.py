@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial, wraps
+from functools import cached_property, wraps
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
@@ -37,7 +37,7 @@ lazy from tagfield.api.status import status
 lazy from tagfield.api.untagged import PhotoSuggestions, recommend_untagged
 lazy from tagfield.config.build import BuildSettings
 lazy from tagfield.config.crawl import CrawlSettings
-lazy from tagfield.config.evaluate import EvaluateSettings
+lazy from tagfield.config.evaluate import EvaluateSettings, MetricSettings
 lazy from tagfield.config.export import ExportSettings
 lazy from tagfield.config.files import ImportSettings
 lazy from tagfield.config.recommend import AnswerSettings, Query, UntaggedSettings
@@ -52,7 +52,7 @@ lazy from tagfield.export.exporting import export
 lazy from tagfield.export.split_export import export_split
 lazy from tagfield.pipeline.build import build
 lazy from tagfield.pipeline.evaluating import evaluate
-lazy from tagfield.pipeline.results import compare, past_evaluations
+lazy from tagfield.pipeline.results import compare, past_evaluation, past_evaluations
 lazy from tagfield.recommender.registry import Methods
 lazy from tagfield.report import write_report
 
@@ -87,6 +87,11 @@ def _connected[Method: Callable[..., Any]](method: Method) -> Method:
 def _with_plain_errors[Item](items: Iterable[Item]) -> Iterator[Item]:
     with plain_errors():
         yield from items
+
+
+def _id(evaluation: int) -> int:
+    check_type(evaluation, Integral, "an evaluation's id")
+    return int(evaluation)
 
 
 def open(path: PathLike, *, create: bool = False, reporter: Reporter = SILENT) -> Store:
@@ -262,11 +267,7 @@ class Store:
             settings: As for `recommend`. With a `user`, only their photos.
         """
         answers = recommend_untagged(self.recommender, UntaggedSettings.of(**settings))
-        return iter(partial(self._next, answers), None)
-
-    @_connected
-    def _next[Item](self, items: Iterator[Item]) -> Item | None:
-        return next(items, None)
+        return _with_plain_errors(answers)
 
     @_connected
     def evaluate(self, **settings: Unpack[EvaluateKeywords]) -> Evaluation:
@@ -278,22 +279,34 @@ class Store:
         return evaluate(self.db, self.methods, EvaluateSettings.of(**settings), self.reporter)
 
     @_connected
-    def results(self) -> list[Evaluation]:
-        """Every past evaluation, oldest first."""
-        return past_evaluations(self.db)
+    def results(self, *, metric: str | Iterable[str] = ()) -> list[Evaluation]:
+        """Every past evaluation, oldest first, each with any further `metric`, as in `result`."""
+        return past_evaluations(self.db, MetricSettings.of(metric=metric).metric)
 
     @_connected
-    def compare(self, *evaluations: int, baseline: str | None = None) -> Evaluation:
+    def result(self, evaluation: int, *, metric: str | Iterable[str] = ()) -> Evaluation:
+        """One past evaluation.
+
+        Args:
+            evaluation: Its id.
+            metric: Further metrics, such as "ndcg@10". They come from the stored ranks.
+        """
+        return past_evaluation(self.db, _id(evaluation), MetricSettings.of(metric=metric).metric)
+
+    @_connected
+    def compare(
+        self, *evaluations: int, baseline: str | None = None, metric: str | Iterable[str] = ()
+    ) -> Evaluation:
         """Past evaluations in one table, with paired tests if they share a split.
 
         Args:
             evaluations: Their ids.
             baseline: The row to test against, as "ID:METHOD".
+            metric: As in `result`.
         """
-        for evaluation in evaluations:
-            check_type(evaluation, Integral, "an evaluation's id")
         check_type(baseline, str | None, "ID:METHOD as the baseline")
-        return compare(self.db, [*map(int, evaluations)], baseline)
+        metrics = MetricSettings.of(metric=metric).metric
+        return compare(self.db, [*map(_id, evaluations)], baseline, metrics)
 
     @_connected
     def report(self, path: PathLike, **settings: Unpack[ReportKeywords]) -> Path:

@@ -103,6 +103,23 @@ def test_a_log_is_replayed_into_its_own_store_wherever_both_go(store, tmp_path, 
     assert tagfield.open(moved).status()["users"] == 202
 
 
+def test_a_checkpoint_that_was_cut_short_is_finished_from_the_log(store, tmp_path):
+    """A rewrite moves the tables, so the file alone is then a mix of two layouts."""
+    path = store.db.path
+    code = """
+db = tagfield.open(sys.argv[1]).db
+db.execute("VACUUM")
+os.kill(os.getpid(), 9)"""
+    python(code, path)
+    before, log = path.read_bytes(), Path(f"{path}-wal").read_bytes()
+    store.status()
+    after = path.read_bytes()
+    for written in range(0, len(after), 3 * 16384):
+        path.write_bytes(after[: written + 16384] + before[written + 16384 :])
+        Path(f"{path}-wal").write_bytes(log)
+        assert store.status()["photos"] == 2
+
+
 def test_a_log_that_another_program_wrote_is_accepted(store):
     other = sqlite3.connect(store.db.path, isolation_level=None)
     other.execute("INSERT INTO users (user_id) VALUES ('cy')")

@@ -114,6 +114,11 @@ def test_a_build_finishes_a_forget_that_was_cut_short(store):
     assert files_with(store.db.path.parent) == []
 
 
+def test_a_user_without_contacts_is_not_in_the_influence_that_stays(store):
+    store.forget("5@N00")
+    assert files_with(store.db.path.parent, ["5@N00"]) == [] and count(store.db, "influence") == 3
+
+
 def test_a_build_that_fails_keeps_nothing_of_the_user(store, monkeypatch):
     monkeypatch.setattr("tagfield.api.erasing.bring_up_to_date", lambda *_: 1 / 0)
     store.forget(USER)
