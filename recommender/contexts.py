@@ -1,6 +1,7 @@
 """Contexts: the sets of photos that a user's suggestions can be drawn from."""
 
 from functools import cached_property
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from tagfield.config.methods import ContextSettings
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import kernel, scratch
+from tagfield.etl.index.build import Index
 from tagfield.etl.index.counting import ANY_TAG, CsrCounts, PhotoSets, count_rows
 from tagfield.recommender.kernels import GivenRows, Totals, add_photos
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.training_data import TrainingData
 
+RECENT_USERS = 16
 NOBODY = np.zeros(0, np.int64)
 
 
@@ -69,14 +72,79 @@ def photo_ranges(data: TrainingData, settings: ContextSettings, user: int) -> tu
     if settings.context == "personal":
         return corpus.user_photos[user : user + 1], corpus.user_photos[user + 1 : user + 2]
     if settings.context == "groups":
-        pooled = np.sort(corpus.pools.take(corpus.memberships[user]).values)
-        photos = pooled[np.diff(pooled, prepend=-1) > 0].astype(np.int64)
-        return photos, photos + 1
+        pooled = _rows_joined(corpus.pools.offsets, corpus.pools.values, corpus.memberships[user])
+        pooled.sort()
+        return _as_ranges(pooled)
     if settings.context == "contacts":
         owners = corpus.contacts[user]
     else:
         owners = np.sort(community(data, user, settings.community_size, settings.community_by))
     return corpus.user_photos[owners], corpus.user_photos[owners + 1]
+
+
+@kernel
+def _rows_joined(offsets: Array, values: Array, rows: Array) -> Array:
+    joined, size = np.empty((offsets[rows + 1] - offsets[rows]).sum(), np.int32), 0
+    for row in rows:
+        for entry in range(offsets[row], offsets[row + 1]):
+            joined[size] = values[entry]
+            size += 1
+    return joined
+
+
+@kernel
+def _as_ranges(ascending: Array) -> tuple[Array, Array]:
+    """The fewest ranges that hold these numbers, some of which repeat."""
+    starts, stops, size = np.empty(len(ascending), np.int64), np.empty(len(ascending), np.int64), 0
+    for number in ascending:
+        if size == 0 or number > stops[size - 1]:
+            starts[size] = number
+            size += 1
+        stops[size - 1] = number + 1
+    return starts[:size], stops[:size]
+
+
+class _Photos:
+    """A context's sets of corpus photos, and the counts that do not depend on the given tags."""
+
+    def __init__(self, index: Index, ranges: list[tuple[Array, Array]]) -> None:
+        starts, stops = zip(*ranges, strict=True)
+        offsets = np.array([0, *accumulate(map(len, starts))])
+        self._index = index
+        self.sets = PhotoSets(offsets, np.concatenate(starts), np.concatenate(stops))
+
+    def count(self, tags: Array, set_of_row: Array) -> tuple[CsrCounts, Array]:
+        index = self._index
+        return count_rows(index.corpus.photo_tags, index.postings, tags, self.sets, set_of_row)
+
+    @cached_property
+    def occurrences(self) -> tuple[CsrCounts, Array]:
+        """A row of o(s) for each set, and each row's sum."""
+        sets = np.arange(len(self.sets.offsets) - 1)
+        rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
+        return rows, _sums(rows)
+
+
+def _sums(rows: CsrCounts) -> Array:
+    return np.array([rows[row][1].sum() for row in range(len(rows))], np.int64)
+
+
+def _key(settings: ContextSettings) -> tuple[str, int, str]:
+    return settings.context, settings.community_size, settings.community_by
+
+
+def _photos_of(data: TrainingData, settings: ContextSettings, users: list[int]) -> _Photos:
+    """A lone user's are remembered, as one who is tagging asks again and again."""
+    if len(users) > 1:
+        return _Photos(data.index, [photo_ranges(data, settings, user) for user in users])
+    recent: dict[int, _Photos] = data.once(_key(settings), dict)
+    photos = recent.pop(users[0], None) or _Photos(
+        data.index, [photo_ranges(data, settings, *users)]
+    )
+    recent[users[0]] = photos
+    for user in list(recent)[:-RECENT_USERS]:
+        recent.pop(user, None)
+    return photos
 
 
 class ContextCounts:
@@ -88,69 +156,63 @@ class ContextCounts:
     def __init__(self, data: TrainingData, settings: ContextSettings, queries: QueryBatch) -> None:
         self.data, self.tags, self._given = data, queries.tags, queries.given
         self.is_collective = settings.context == "collective"
-        is_fresh = settings.context == "personal" and len(queries.history) > 0
+        is_fresh = settings.context == "personal" and any(queries.uploads)
         self.history = queries.history if is_fresh else None
         users = [-1] * len(queries) if self.is_collective else queries.users.tolist()
-        if self.history:
+        if is_fresh:
             self.set_of_query = np.arange(len(queries))
-            ranges = [*map(queries.own_ranges, range(len(queries)))]
+            self._photos = _Photos(data.index, [*map(queries.own_ranges, range(len(queries)))])
         else:
             set_of_user = {user: number for number, user in enumerate(dict.fromkeys(users))}
             self.set_of_query = np.array([set_of_user[user] for user in users])
-            ranges = [photo_ranges(data, settings, user) for user in set_of_user]
-        starts, stops = zip(*ranges, strict=True)
-        offsets = np.array([0, *map(len, starts)]).cumsum()
-        self.sets = PhotoSets(offsets, np.concatenate(starts), np.concatenate(stops))
+            self._photos = _photos_of(data, settings, list(set_of_user))
+        self.sets = self._photos.sets
 
     @classmethod
     def of(cls, data: TrainingData, settings: ContextSettings, queries: QueryBatch) -> Self:
-        key = (settings.context, settings.community_size, settings.community_by)
-        return queries.once(key, lambda: cls(data, settings, queries))
+        return queries.once(_key(settings), lambda: cls(data, settings, queries))
 
     def count(self, tags: Array, set_of_row: Array) -> tuple[CsrCounts, Array]:
         """Row i counts the tags of set `set_of_row[i]`'s photos with `tags[i]`; also how many."""
-        index, history = self.data.index, self.history
-        known = self.tags.known(tags)
-        rows, photos = count_rows(
-            index.corpus.photo_tags, index.postings, known, self.sets, set_of_row
+        rows, photos = self._photos.count(self.tags.known(tags), set_of_row)
+        return self._with_history(rows, photos, tags, set_of_row), photos
+
+    def _with_history(
+        self, rows: CsrCounts, photos: Array, tags: Array, set_of_row: Array
+    ) -> CsrCounts:
+        if not (history := self.history):
+            return rows
+        merged = add_photos(
+            (rows.offsets, rows.tags, rows.counts),
+            photos,
+            tags,
+            (history.starts[set_of_row], history.ends[set_of_row]),
+            (history.photo_tags.offsets, history.photo_tags.values),
+            scratch("tally", len(self.tags), np.int32),
         )
-        if history:
-            merged = add_photos(
-                (rows.offsets, rows.tags, rows.counts),
-                photos,
-                tags,
-                (history.starts[set_of_row], history.ends[set_of_row]),
-                (history.photo_tags.offsets, history.photo_tags.values),
-                scratch("tally", len(self.tags), np.int32),
-            )
-            rows = CsrCounts(*merged)
-        return rows, photos
+        return CsrCounts(*merged)
 
     @cached_property
     def rows(self) -> GivenRows:
         """c(s,q) for every tag s, and o(q), for each given tag q."""
-        common = self.data.index.common
-        return self._given_rows(common, len(common) if self.is_collective else 0)
+        given, common = self._given, self.data.index.common
+        is_stored = (given.values >= 0) & (given.values < len(common) * self.is_collective)
+        uncounted = np.where(is_stored, np.int32(-1), given.values)
+        counted, photos = self.count(uncounted, self.set_of_query.repeat(given.lengths))
+        if self.is_collective:
+            photos[is_stored] = self.data.corpus.tag_photos[given.values[is_stored]]
+        fresh = counted.offsets, counted.tags, counted.counts
+        stored = common.offsets, common.tags, common.counts
+        return GivenRows(given.offsets, given.values, photos, is_stored, fresh, stored)
 
     @property
     def top_rows(self) -> GivenRows:
         """The collective context's stored top lists, which need no counting."""
-        return self._given_rows(self.data.index.top, len(self.data.index.top))
-
-    def _given_rows(self, stored: CsrCounts, stored_count: int) -> GivenRows:
-        given = self._given
-        is_stored = (given.values >= 0) & (given.values < stored_count)
-        uncounted = np.where(is_stored, np.int32(-1), given.values)
-        fresh, photos = self.count(uncounted, self.set_of_query.repeat(given.lengths))
-        photos[is_stored] = self.data.corpus.tag_photos[given.values[is_stored]]
-        return GivenRows(
-            given.offsets,
-            given.values,
-            photos,
-            is_stored,
-            (fresh.offsets, fresh.tags, fresh.counts),
-            (stored.offsets, stored.tags, stored.counts),
-        )
+        given, top = self.tags.known(self._given.values), self.data.index.top
+        none = np.zeros(len(given) + 1, np.int64), top.tags[:0], top.counts[:0]
+        photos = self.data.corpus.tag_photos[given].astype(np.int64)
+        stored = top.offsets, top.tags, top.counts
+        return GivenRows(self._given.offsets, given, photos, given >= 0, none, stored)
 
     @cached_property
     def totals(self) -> Totals:
@@ -160,7 +222,9 @@ class ContextCounts:
             sums = corpus.photo_tags.offsets[corpus.photo_count : corpus.photo_count + 1]
             ends, unlisted = np.array([0, len(corpus.tags)]), np.zeros(0, np.int32)
             return Totals(self.set_of_query, ends, unlisted, corpus.tag_photos, sums, True)
-        sets = np.arange(len(self.sets.offsets) - 1)
-        rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
-        sums = np.array([rows[number][1].sum() for number in range(len(sets))], np.int64)
+        rows, sums = self._photos.occurrences
+        if self.history:
+            any_tag = np.full(len(rows), ANY_TAG, np.int32)
+            rows = self._with_history(rows, np.zeros_like(sums), any_tag, self.set_of_query)
+            sums = _sums(rows)
         return Totals(self.set_of_query, rows.offsets, rows.tags, rows.counts, sums, False)

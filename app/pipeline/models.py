@@ -2,10 +2,10 @@
 
 import inspect
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -122,7 +122,7 @@ class SavedModels:
 
     def _key(self, method: Method, data: TrainingData) -> dict[str, Any] | None:
         """None for a class whose code is in no file, since an edit to it would go unnoticed."""
-        if not (code := _code_digest(cast(Any, method.kind))):
+        if not (code := code_digest(method)):
             return None
         return {
             "method": method.described(),
@@ -133,11 +133,10 @@ class SavedModels:
         }
 
 
-@cache
-def _code_digest(kind: Any) -> str | None:
-    """Of the module that defines a class, or of all its package if that is `__init__.py`."""
+def code_digest(method: Method) -> str | None:
+    """Of the file with its class or function, or of all the package if that is `__init__.py`."""
     try:
-        file = Path(inspect.getfile(kind))
+        file = Path(inspect.getfile(getattr(method.kind, "wrapped", method.kind)))
         files = sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]
         return sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
     except OSError, TypeError:

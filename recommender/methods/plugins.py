@@ -112,6 +112,7 @@ def scorer_class(function: Callable[..., Mapping[str, float]]) -> type[Scorer]:
 
     class FunctionScorer(Scorer):
         settings: model
+        wrapped = staticmethod(function)
 
         def score(self, context: Context, query: Query) -> Mapping[str, float]:
             return function(context, query, **{key: getattr(self.settings, key) for key in fields})
