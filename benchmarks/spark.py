@@ -16,8 +16,8 @@ from measure import WORK, command, in_new_process, print_table
 from worlds import label, store_path
 
 from tagfield.etl.index.build import TOP
-from tagfield.etl.spark.post import PHOTOS_PER_PART
 from tagfield.etl.spark.session import spark_session
+from tagfield.etl.spark.shuffle import PHOTOS_PER_PART
 
 RAES_PHOTOS = 700_000_000
 ORDER = {"tags": ["tag"], "cooccurrence": ["tag", "rank"]}
@@ -130,7 +130,7 @@ def compare(name, folder):
         ],
     )
 
-    # Small parcels repeat more tag names. Cut this set until its parcels are as small as Rae's.
+    # Small blocks repeat more tag names. Cut this set until its blocks are as small as Rae's.
     parts = math.ceil(RAES_PHOTOS / PHOTOS_PER_PART * math.sqrt(count / RAES_PHOTOS))
     _, _, fine_shuffled, fine_busy = ours(photos, folder / "fine", "--partitions", parts)
     if tables(folder / "fine") != tables(folder / "ours"):

@@ -5,6 +5,7 @@ import click
 from tagfield.cli.options import json_option, print_json, settings_options
 from tagfield.cli.terminal import TerminalReporter
 from tagfield.config.spark import SparkSettings
+lazy from tagfield.etl.spark import count_files
 
 
 @click.command("spark")
@@ -18,8 +19,6 @@ def command(inputs: tuple[str, ...], out: str, as_json: bool, settings: dict[str
     An INPUT is a file, folder or pattern of Parquet or YFCC100M, on any path that Spark can reach.
     OUT gets tags.parquet, photo_tags.parquet and cooccurrence.parquet, and nothing is overwritten.
     """
-    from tagfield.etl.spark import count_files
-
     with TerminalReporter() as reporter:
         summary = count_files(*inputs, out=out, reporter=reporter, **settings)
     if as_json:

@@ -75,22 +75,22 @@ def invert(photo_tags: Ragged, owners: Array, tag_count: int) -> Postings:
     sizes = np.zeros((len(parts), tag_count), np.int64)
     nowhere = np.empty(0, np.int32)
 
-    def deal(places: Array, out: Array) -> None:
+    def scatter(places: Array, out: Array) -> None:
         list(
             in_threads(
-                lambda i: _deal(offsets, values, parts[i], places[i], out), range(len(parts))
+                lambda i: _scatter(offsets, values, parts[i], places[i], out), range(len(parts))
             )
         )
 
-    deal(sizes, nowhere)
+    scatter(sizes, nowhere)
     lengths = sizes.sum(axis=0)
     tag_runs = Ragged.of_lengths(lengths, np.empty(lengths.sum(), np.int32))
-    deal(sizes.cumsum(axis=0) - sizes + tag_runs.offsets[:-1], tag_runs.values)
+    scatter(sizes.cumsum(axis=0) - sizes + tag_runs.offsets[:-1], tag_runs.values)
     return Postings(tag_runs, runs)
 
 
 @kernel
-def _deal(offsets: Array, values: Array, photos: Array, places: Array, out: Array) -> None:
+def _scatter(offsets: Array, values: Array, photos: Array, places: Array, out: Array) -> None:
     """Advance each tag's place once for each of its photos, writing the photo there if asked."""
     for photo in photos:
         for entry in range(offsets[photo], offsets[photo + 1]):

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+lazy from py4j.protocol import Py4JError
+lazy from pyspark.errors import PySparkException
+
 from tagfield.core.errors import InputError, SettingsError, TagfieldError
 
 INSTALL_JAVA = "install Java 17 or 21 (on Debian, apt install openjdk-17-jre-headless)"
@@ -18,7 +21,7 @@ class SparkError(TagfieldError):
 
 # What a trace may hold, and what it means. The first that matches is reported.
 _KNOWN: list[tuple[str, type[TagfieldError], str]] = [
-    (r"tagfield\.config\.errors\.InputError: (.+)", InputError, "{}"),
+    (r"tagfield\.core\.errors\.InputError: (.+)", InputError, "{}"),
     (
         r"(\S+) is not a Parquet file",
         InputError,
@@ -75,9 +78,6 @@ _KNOWN: list[tuple[str, type[TagfieldError], str]] = [
 @contextmanager
 def plain_failures(log: IO[bytes] | None) -> Iterator[None]:
     """`log` holds Java's output, which alone has the cause when Java or Spark has stopped."""
-    from py4j.protocol import Py4JError
-    from pyspark.errors import PySparkException
-
     logging.getLogger().addFilter(_is_not_py4js)
     try:
         yield

@@ -18,9 +18,9 @@ from tagfield.etl.spark.inputs import by_owner, read_inputs
 from tagfield.etl.spark.pairs import Counting, Pairs
 from tagfield.etl.spark.parquet import file_rows, write_parquet
 from tagfield.etl.spark.paths import drafted
-from tagfield.etl.spark.post import Addressed, Shuffle, part_count
 from tagfield.etl.spark.progress import reported
 from tagfield.etl.spark.session import spark_session
+from tagfield.etl.spark.shuffle import KeyedBlocks, Shuffle, part_count
 from tagfield.etl.spark.tags import Part, Tagging, Usage, ranked, summed_usage
 
 TAGS, PHOTO_TAGS, COOCCURRENCE = TABLES = (
@@ -63,9 +63,9 @@ def _write_tables(
 ) -> dict[str, int]:
     session = parts.source.sparkSession
 
-    def write(name: str, post: Shuffle, step: Callable[[list[Any]], Iterator[pa.Table]]) -> int:
+    def write(name: str, shuffle: Shuffle, step: Callable[[list[Any]], Iterator[pa.Table]]) -> int:
         with reported(session, f"writing {name}", reporter):
-            return write_parquet(post, step, f"{folder}/{name}")
+            return write_parquet(shuffle, step, f"{folder}/{name}")
 
     with reported(session, "cleaning tags", reporter):
         sizes = parts.then(_sizes).collect()
@@ -81,7 +81,7 @@ def _write_tables(
     return {"photos": photos, "users": users, "tags": tags, "pairs": pairs}
 
 
-def _sizes(parts: list[Part]) -> Addressed:
+def _sizes(parts: list[Part]) -> KeyedBlocks:
     for part in parts:
         yield 0, (len(part.owners), len(np.unique(part.owners)))
 
@@ -94,15 +94,15 @@ def _photo_tags(parts: list[Part]) -> Iterator[pa.Table]:
         yield from (table[some] for some in file_rows(len(table)))
 
 
-def _tags(parcels: list[Usage]) -> Iterator[pa.Table]:
-    tags, sums = summed_usage(parcels)
+def _tags(blocks: list[Usage]) -> Iterator[pa.Table]:
+    tags, sums = summed_usage(blocks)
     photos, users = sums.T.astype(np.int64)
     table = pa.table({"tag": tags.dictionary, "photos": photos, "users": users}).sort_by("tag")
     return (table[some] for some in file_rows(len(table)))
 
 
-def _cooccurrence(counting: Counting, parcels: list[Pairs]) -> Iterator[pa.Table]:
-    top, _ = counting.finish(parcels)
+def _cooccurrence(counting: Counting, blocks: list[Pairs]) -> Iterator[pa.Table]:
+    top, _ = counting.finish(blocks)
     texts, tags, rows = top.vocabulary.texts, top.row_tags, top.rows
     ranks = np.arange(1, len(tags) + 1) - np.repeat(rows.offsets[:-1], np.diff(rows.offsets))
     for some in file_rows(len(tags)):

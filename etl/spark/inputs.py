@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyspark.sql import DataFrame, SparkSession
 
 from tagfield.config.files import ImportSettings, TagSeparator
 from tagfield.core.errors import InputError
@@ -17,16 +18,13 @@ from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
 from tagfield.etl.files.rows import BadValue, excerpt
 from tagfield.etl.files.yfcc import yfcc_photos
 from tagfield.etl.spark.paths import as_pattern, size_of
-from tagfield.etl.spark.post import Addressed, Shuffle, homes
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+from tagfield.etl.spark.shuffle import KeyedBlocks, Shuffle, hash_partitions
 
 _BYTES_PER_LINE, _BYTES_PER_PACKED_LINE = (
     400,
     100,
 )  # low guesses, so that parts err on the small side
-_BATCHES_PER_MAILING = 8  # sent together, or with many parts each parcel would hold a few rows
+_BATCHES_PER_BLOCK = 8  # sent together, or with many parts each block would hold a few rows
 
 
 class Input(NamedTuple):
@@ -57,11 +55,12 @@ def read_inputs(
 
 
 def by_owner(inputs: list[Input], parts: int) -> Shuffle:
-    """Parcels of a part's number and some of its owners' photos, as `Tagging.clean` takes them."""
-    posts = (
-        Shuffle.from_rows(rows, partial(_mail, parse, parts), parts) for rows, parse, _ in inputs
+    """Blocks of a part's number and some of its owners' photos, as `Tagging.clean` takes them."""
+    shuffles = (
+        Shuffle.from_rows(rows, partial(_by_owner_part, parse, parts), parts)
+        for rows, parse, _ in inputs
     )
-    return reduce(Shuffle.__add__, posts).delivered()
+    return reduce(Shuffle.__add__, shuffles).exchanged()
 
 
 def _yfcc(path: str, lines: DataFrame) -> Input:
@@ -149,13 +148,13 @@ def _parsed(reader: FieldReader, layout: Layout, batch: pa.Table) -> pa.Table:
         raise InputError(f"{file}, row {row}: {error}") from None
 
 
-def _mail(
+def _by_owner_part(
     parse: Callable[[pa.Table], pa.Table], parts: int, batches: Iterator[pa.RecordBatch]
-) -> Addressed:
+) -> KeyedBlocks:
     tables = map(_counted, filter(len, map(parse, map(pa.table, batches))))
-    while gathered := list(islice(tables, _BATCHES_PER_MAILING)):
+    while gathered := list(islice(tables, _BATCHES_PER_BLOCK)):
         photos = pa.concat_tables(gathered).combine_chunks()
-        for part, places in homes(photos["user_id"].combine_chunks(), parts):
+        for part, places in hash_partitions(photos["user_id"].combine_chunks(), parts):
             yield part, (part, photos.take(places))
 
 

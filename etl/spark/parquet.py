@@ -9,9 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy from pyspark.sql import Observation, functions
 
 from tagfield.etl.spark.paths import change_suffixes
-from tagfield.etl.spark.post import Shuffle
+from tagfield.etl.spark.shuffle import Shuffle
 
 ROWS_PER_FILE = 1_000_000
 _ENDING = "PAR1"
@@ -19,20 +20,19 @@ _DICTIONARY = 2**24  # bytes: room for all of a file's tags, which saves a third
 
 
 def write_parquet(
-    post: Shuffle, step: Callable[[list[Any]], Iterable[pa.Table]], folder: str
+    shuffle: Shuffle, step: Callable[[list[Any]], Iterable[pa.Table]], folder: str
 ) -> int:
-    """Write a file for each table that `step` makes of the parcels, and count the rows."""
-    from pyspark.sql import Observation, functions
+    """Write a file for each table that `step` makes of the blocks, and count the rows."""
 
-    def lines(parcels: list[Any]) -> Iterator[pa.RecordBatch]:
-        for table in step(parcels):
+    def lines(blocks: list[Any]) -> Iterator[pa.RecordBatch]:
+        for table in step(blocks):
             file = pa.BufferOutputStream()
             pq.write_table(table, file, store_schema=False, dictionary_pagesize_limit=_DICTIONARY)
             line = pa.array([file.getvalue().to_pybytes().removesuffix(_ENDING.encode())])
             yield pa.record_batch({"line": line.view(pa.string()), "rows": [len(table)]})
 
     written = Observation()
-    files = post.rows(lines, "line string, rows long").observe(written, functions.sum("rows"))
+    files = shuffle.rows(lines, "line string, rows long").observe(written, functions.sum("rows"))
     writer = files.select("line").write.option("maxRecordsPerFile", 1)
     writer.text(folder, compression="none", lineSep=_ENDING)
     change_suffixes(files.sparkSession, folder, ".txt", ".parquet")

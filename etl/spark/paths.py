@@ -3,13 +3,12 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pyspark.sql import DataFrame, SparkSession
 
 from tagfield.core.errors import SettingsError
 from tagfield.etl.spark.failures import SparkError
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 
 def _located(session: SparkSession, path: str) -> tuple[Any, Any]:

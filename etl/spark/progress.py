@@ -4,12 +4,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import dropwhile
-from typing import TYPE_CHECKING
+
+lazy from py4j.protocol import Py4JError
+lazy from pyspark.sql import SparkSession
 
 from tagfield.core.reporter import Reporter
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 SECONDS_BETWEEN_LOOKS = 1.0
 
@@ -17,8 +16,6 @@ SECONDS_BETWEEN_LOOKS = 1.0
 @contextmanager
 def reported(session: SparkSession, task: str, reporter: Reporter) -> Iterator[None]:
     """Report the share of Spark's tasks that are done as the progress of `task`."""
-    from py4j.protocol import Py4JError
-
     tracker, ended = session.sparkContext.statusTracker(), threading.Event()
 
     def look() -> None:

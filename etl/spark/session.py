@@ -11,13 +11,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
+
+lazy from pyspark import SparkConf, SparkContext
+lazy from pyspark.java_gateway import launch_gateway
+lazy from pyspark.sql import SparkSession
 
 from tagfield.etl.files.structured import ROWS_PER_BATCH
 from tagfield.etl.spark.failures import INSTALL_JAVA, SparkError, plain_failures
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 LOOPBACK = "127.0.0.1"
 
@@ -48,7 +49,7 @@ _SQL_PROPERTIES = {
     "spark.sql.adaptive.enabled": "false",  # the partitions are already chosen
     # The batch from which `import` decides what separates tags.
     "spark.sql.execution.arrow.maxRecordsPerBatch": str(ROWS_PER_BATCH),
-    # Keeps the driver's parcels out of the query plan, and gives each a task.
+    # Keeps the driver's blocks out of the query plan, and gives each a task.
     "spark.sql.execution.arrow.localRelationThreshold": "0",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     # Without it, Spark refuses any file that has a column of pandas' timestamps.
@@ -80,8 +81,6 @@ def spark_session(
     """A session on the Spark that this process already runs, or else on a new one."""
     if lack := missing_software():
         raise SparkError(lack)
-    from pyspark.sql import SparkSession
-
     # Everything here stays in Arrow, so pyspark's doubts about pandas 3 do not apply.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     with ExitStack() as stack:
@@ -109,10 +108,6 @@ def _log_file() -> Iterator[IO[bytes]]:
 
 def _start(master: str, given: Mapping[str, str], log: IO[bytes], stack: ExitStack) -> SparkSession:
     """Java runs until `stack` closes. Left to pyspark, it would outlive its master's settings."""
-    from pyspark import SparkConf, SparkContext
-    from pyspark.java_gateway import launch_gateway
-    from pyspark.sql import SparkSession
-
     properties = dict(_PROPERTIES)
     # Spark's own 1g is too little for a local master, whose driver runs every task.
     variables = {"SPARK_DRIVER_MEMORY": os.environ.get("SPARK_DRIVER_MEMORY", "4g")}
@@ -127,7 +122,8 @@ def _start(master: str, given: Mapping[str, str], log: IO[bytes], stack: ExitSta
         SparkConf(loadDefaults=False).setAll((properties | dict(given)).items()).setMaster(master)
     )
     with _environment(variables), _own_interrupts():
-        gateway = launch_gateway(conf, {"stdout": log, "stderr": log})
+        # The umask keeps Spark's scratch files, which hold the data, from other users.
+        gateway = launch_gateway(conf, {"stdout": log, "stderr": log, "umask": 0o077})
         stack.enter_context(gateway.proc)  # Java ends when its input closes
         stack.callback(gateway.shutdown)
         for name in ("_gateway", "_jvm"):

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyspark.sql import SparkSession
 
 from tagfield.core.arrays import Array, Ragged, spanned
 from tagfield.core.reporter import Reporter
@@ -15,13 +15,10 @@ from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.index.counting import CsrCounts, Postings
 from tagfield.etl.index.engine import Engine
 from tagfield.etl.index.tag_lists import TagLists, split_tags
-from tagfield.etl.spark.pairs import Counting, Pairs, Photos, Vocabulary
-from tagfield.etl.spark.post import Addressed, Shuffle, part_count
+from tagfield.etl.spark.pairs import CountedTags, Counting, Pairs, Photos
 from tagfield.etl.spark.progress import reported
 from tagfield.etl.spark.session import spark_session
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from tagfield.etl.spark.shuffle import KeyedBlocks, Shuffle, part_count
 
 
 @contextmanager
@@ -31,7 +28,7 @@ def spark_engine(master: str) -> Iterator[Engine]:
 
 
 def _split(session: SparkSession, columns: Iterable[pa.Array]) -> list[TagLists]:
-    def split(columns: list[pa.Array]) -> Addressed:
+    def split(columns: list[pa.Array]) -> KeyedBlocks:
         return ((0, split_tags(column)) for column in columns)
 
     return Shuffle.from_driver(session, columns, 1).then(split).collect()
@@ -42,7 +39,7 @@ def _count(
 ) -> tuple[CsrCounts, CsrCounts]:
     if not corpus.photo_count:
         return _assembled([], [], len(corpus.tags)), _assembled([], [], 0)
-    vocabulary = Vocabulary(corpus.tags.to_arrow(), corpus.tag_photos)
+    vocabulary = CountedTags(corpus.tags.to_arrow(), corpus.tag_photos)
     parts = part_count(session, corpus.photo_count)
     whole_from = corpus.tag_photos[common - 1] if common else np.inf
     counting = Counting(parts, corpus.photo_count, whole_from)
@@ -54,8 +51,8 @@ def _count(
         tags = Ragged(tags.offsets, numbers[tags.values])
         return Photos(vocabulary.take(np.flatnonzero(is_used)), tags, corpus.owners[photos])
 
-    def finish(parcels: list[Pairs]) -> Addressed:
-        yield 0, counting.finish(parcels)
+    def finish(blocks: list[Pairs]) -> KeyedBlocks:
+        yield 0, counting.finish(blocks)
 
     photos = map(part_of, np.array_split(np.arange(corpus.photo_count), parts))
     with reported(session, "counting co-occurrence", reporter):
@@ -68,7 +65,7 @@ def _count(
 
 
 def _assembled(pieces: list[Pairs], numbers: list[Array], row_count: int) -> CsrCounts:
-    """The homes' rows in the corpus's order, where `numbers` gives each piece's tags there."""
+    """The reducers' rows in the corpus's order, where `numbers` gives each piece's tags there."""
     lengths = np.zeros(row_count, np.int64)
     for piece, renamed in zip(pieces, numbers, strict=True):
         lengths[renamed[piece.tags]] = np.diff(piece.rows.offsets)

@@ -1,7 +1,7 @@
 """The tag stage across parts that each hold all the photos of some owners.
 
 An owner is in one part only, so both a tag's photos and its users are sums over the parts. Each
-part asks a tag's home for the sums, and sends one line a tag however common the tag is.
+part asks a tag's reducer for the sums, and sends one line a tag however common the tag is.
 """
 
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
 from tagfield.etl.index.tag_lists import clean_vocabulary, split_tags
 from tagfield.etl.index.tag_sets import renumbered, tag_usage
-from tagfield.etl.spark.pairs import Photos, Vocabulary
-from tagfield.etl.spark.post import Addressed, Shuffle, homes
+from tagfield.etl.spark.pairs import CountedTags, Photos
+from tagfield.etl.spark.shuffle import KeyedBlocks, Shuffle, hash_partitions
 
 
 class Part(NamedTuple):
@@ -36,7 +36,7 @@ class Part(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """The counts of some of a part's tags: on the way to their home its own, and back the sums."""
+    """Counts of some of a part's tags: its own on the way to their reducer, and the sums back."""
 
     part: int
     places: Array  # in the part's `texts`
@@ -49,9 +49,9 @@ class Tagging:
     parts: int
     settings: TagSettings
 
-    def clean(self, parcels: list[tuple[int, pa.Table]]) -> Addressed:
+    def clean(self, blocks: list[tuple[int, pa.Table]]) -> KeyedBlocks:
         """From a part's number and its rows of photo_id, user_id and tab-separated tags, a Part."""
-        number, rows = parcels[0][0], pa.concat_tables(rows for _, rows in parcels)
+        number, rows = blocks[0][0], pa.concat_tables(rows for _, rows in blocks)
         owner_ids = rows["user_id"].combine_chunks().dictionary_encode()
         owners = owner_ids.indices.to_numpy()
         keys = pa.table({"owner": owners, "id": rows["photo_id"]})
@@ -71,8 +71,8 @@ class Tagging:
         yield number, part.with_only(numbers, min_tags)
 
     def without_rare_tags(self, parts: Shuffle) -> Shuffle:
-        def drop(parcels: list[Part | Usage]) -> Addressed:
-            part, counts = _with_sums(parcels)
+        def drop(blocks: list[Part | Usage]) -> KeyedBlocks:
+            part, counts = _with_sums(blocks)
             is_kept = counts[:, 1] >= self.settings.min_users
             numbers = np.where(is_kept, np.arange(len(counts), dtype=np.int32), np.int32(-1))
             yield part.number, part.with_only(numbers, self.settings.min_tags)
@@ -80,60 +80,60 @@ class Tagging:
         return _answered(parts, self.usage(parts)).then(drop)
 
     def usage(self, parts: Shuffle) -> Shuffle:
-        """Parcels of Usage, at the tags' homes."""
+        """Blocks of Usage, at the tags' reducers."""
 
-        def tell(parcels: list[Part]) -> Addressed:
-            for number, texts, tags, owners, _ in parcels:
+        def tell(blocks: list[Part]) -> KeyedBlocks:
+            for number, texts, tags, owners, _ in blocks:
                 every = np.ones(len(owners), np.bool_)
                 counts = np.column_stack(
                     tag_usage(tags.offsets, tags.values, owners, every, len(texts))
                 )
                 used = np.flatnonzero(counts[:, 0]).astype(np.int32)
-                for home, among_used in homes(texts.take(used), self.parts):
+                for reducer, among_used in hash_partitions(texts.take(used), self.parts):
                     places = used[among_used]
-                    yield home, Usage(number, places, texts.take(places), counts[places])
+                    yield reducer, Usage(number, places, texts.take(places), counts[places])
 
-        return parts.then(tell).delivered()
+        return parts.then(tell).exchanged()
 
 
 def ranked(parts: Shuffle, usage: Shuffle) -> Shuffle:
-    """Parcels of Photos, ready to be counted."""
+    """Blocks of Photos, ready to be counted."""
 
-    def rank(parcels: list[Part | Usage]) -> Addressed:
-        part, counts = _with_sums(parcels)
+    def rank(blocks: list[Part | Usage]) -> KeyedBlocks:
+        part, counts = _with_sums(blocks)
         used = np.flatnonzero(counts[:, 0])
         numbers = np.full(len(counts), -1, np.int32)
-        vocabulary, numbers[used] = Vocabulary(part.texts, counts[:, 0]).take(used).ranked()
+        vocabulary, numbers[used] = CountedTags(part.texts, counts[:, 0]).take(used).ranked()
         tags = renumbered(part.tags, np.arange(len(part.tags)), numbers)
         yield part.number, Photos(vocabulary, tags, part.owners)
 
     return _answered(parts, usage).then(rank)
 
 
-def summed_usage(parcels: list[Usage]) -> tuple[pa.DictionaryArray, Array]:
-    """The parcels' tags end to end, and the photos and users of each distinct one."""
-    tags = pa.concat_arrays([parcel.texts for parcel in parcels]).dictionary_encode()
+def summed_usage(blocks: list[Usage]) -> tuple[pa.DictionaryArray, Array]:
+    """The blocks' tags end to end, and the photos and users of each distinct one."""
+    tags = pa.concat_arrays([block.texts for block in blocks]).dictionary_encode()
     sums = np.zeros((len(tags.dictionary), 2), np.int32)
-    np.add.at(sums, tags.indices.to_numpy(), np.concatenate([parcel.counts for parcel in parcels]))
+    np.add.at(sums, tags.indices.to_numpy(), np.concatenate([block.counts for block in blocks]))
     return tags, sums
 
 
 def _answered(parts: Shuffle, usage: Shuffle) -> Shuffle:
     """Each Part, together with the sums for its tags."""
-    return (parts + usage.then(_answers)).delivered()
+    return (parts + usage.then(_answers)).exchanged()
 
 
-def _answers(parcels: list[Usage]) -> Addressed:
-    tags, sums = summed_usage(parcels)
-    ends = np.cumsum([len(parcel.places) for parcel in parcels])
-    for parcel, codes in zip(parcels, np.split(tags.indices.to_numpy(), ends[:-1]), strict=True):
-        yield parcel.part, parcel._replace(texts=None, counts=sums[codes])
+def _answers(blocks: list[Usage]) -> KeyedBlocks:
+    tags, sums = summed_usage(blocks)
+    ends = np.cumsum([len(block.places) for block in blocks])
+    for block, codes in zip(blocks, np.split(tags.indices.to_numpy(), ends[:-1]), strict=True):
+        yield block.part, block._replace(texts=None, counts=sums[codes])
 
 
-def _with_sums(parcels: list[Part | Usage]) -> tuple[Part, Array]:
-    (part,) = (parcel for parcel in parcels if isinstance(parcel, Part))
+def _with_sums(blocks: list[Part | Usage]) -> tuple[Part, Array]:
+    (part,) = (block for block in blocks if isinstance(block, Part))
     counts = np.zeros((len(part.texts), 2), np.int32)
-    for parcel in parcels:
-        if isinstance(parcel, Usage):
-            counts[parcel.places] = parcel.counts
+    for block in blocks:
+        if isinstance(block, Usage):
+            counts[block.places] = block.counts
     return part, counts

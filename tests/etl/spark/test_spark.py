@@ -17,7 +17,7 @@ from tagfield.core.arrays import load_arrays
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db.stages import finished_stages
 from tagfield.etl.index import build as index
-from tagfield.etl.spark import files, parquet, post, progress, store
+from tagfield.etl.spark import files, parquet, progress, shuffle, store
 from tagfield.etl.spark.pairs import Counting
 from tagfield.etl.spark.session import missing_software, spark_session
 
@@ -63,12 +63,12 @@ def lose_an_executor(monkeypatch, tmp_path):
     victim = tmp_path / "victim"
 
     class Fatal(Counting):
-        def finish(self, parcels):
+        def finish(self, blocks):
             import psutil
             from pyspark import TaskContext
 
             if TaskContext.get().partitionId() < self.parts - 1 or victim.is_symlink():
-                return Counting.finish(self, parcels)
+                return Counting.finish(self, blocks)
             executor = next(up for up in psutil.Process().parents() if up.name() == "java")
             assert "org.apache.spark.executor.CoarseGrainedExecutorBackend" in executor.cmdline()
             victim.symlink_to(str(executor.pid))
@@ -157,10 +157,10 @@ def test_spark_stores_any_bytes_as_whole_parquet_files(cluster, tmp_path):
     table = pa.table({"bytes": [bytes(range(256)), b"PAR1\n"]})
     tables = [table, table[:0], table[1:]]
     with spark_session(CLUSTER) as session:
-        parcels = post.Shuffle.from_driver(
+        blocks = shuffle.Shuffle.from_driver(
             session, [[], tables], 2
         )  # the first task writes nothing
-        assert parquet.write_parquet(parcels, lambda held: held[0], str(tmp_path / "out")) == 3
+        assert parquet.write_parquet(blocks, lambda held: held[0], str(tmp_path / "out")) == 3
     written = sorted((tmp_path / "out").glob("part-*"))
     assert [path.suffix for path in written] == [".parquet"] * 3
     assert list(map(pq.read_table, written)) == tables
@@ -201,7 +201,7 @@ def test_spark_listens_and_talks_on_loopback_only(cluster):
 @pytest.mark.usefixtures("lose_an_executor")
 def test_a_build_that_loses_an_executor_equals_a_local_one(cluster, db, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOOKS", 0.2)
-    monkeypatch.setattr(post, "PHOTOS_PER_PART", 70)
+    monkeypatch.setattr(shuffle, "PHOTOS_PER_PART", 70)
     monkeypatch.setattr(index, "COMMON_TAG_PHOTOS", 30)
     random_data(3, users=30, photos=400, tags=300, most_tags=20).write(db)
 

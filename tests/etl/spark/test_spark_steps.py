@@ -1,4 +1,4 @@
-"""The steps that executors run, with parcels delivered in this process and in a random order."""
+"""The steps that executors run, with blocks delivered in this process and in a random order."""
 
 import pickle
 import random
@@ -24,22 +24,22 @@ pytestmark = pytest.mark.spark
 class Desk:
     """Stands in for Post."""
 
-    tasks: list  # of lists of (part, parcel)
+    tasks: list  # of lists of (part, block)
     draw: random.Random
 
     def __add__(self, other):
         return replace(self, tasks=self.tasks + other.tasks)
 
     def held(self):
-        return [[parcel for _, parcel in task] for task in self.tasks if task]
+        return [[block for _, block in task] for task in self.tasks if task]
 
     def then(self, step):
-        return replace(self, tasks=[list(step(parcels)) for parcels in self.held()])
+        return replace(self, tasks=[list(step(blocks)) for blocks in self.held()])
 
-    def delivered(self):
+    def exchanged(self):
         sent, received = [item for task in self.tasks for item in task], defaultdict(list)
-        for part, parcel in self.draw.sample(sent, len(sent)):
-            received[part].append((part, pickle.loads(pickle.dumps(parcel))))
+        for part, block in self.draw.sample(sent, len(sent)):
+            received[part].append((part, pickle.loads(pickle.dumps(block))))
         return replace(self, tasks=list(received.values()))
 
 
@@ -84,10 +84,10 @@ def test_a_tag_on_every_photo_does_not_swamp_its_home():
     photos = [(str(n), f"u{n}", 0, {"everywhere", f"rare{n}"}) for n in range(8000)]
     tagging, counting = Tagging(8, TagSettings.of()), Counting(8, len(photos))
     parts = cleaned(photos, tagging)
-    post = ranked(parts, tagging.usage(parts))
+    shuffle = ranked(parts, tagging.usage(parts))
     for step in (counting.count, counting.add_up):
-        post = post.then(step).delivered()
-        loads = [sum(len(pairs.rows.tags) for pairs in home) for home in post.held()]
+        shuffle = shuffle.then(step).exchanged()
+        loads = [sum(len(pairs.rows.tags) for pairs in reducer) for reducer in shuffle.held()]
         assert max(loads) < 2 * min(loads)
 
 

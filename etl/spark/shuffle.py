@@ -1,6 +1,6 @@
-"""Spark as a postal service between numbered parts.
+"""Shuffling blocks of arrays between numbered parts (partitions) through Spark.
 
-A row is one parcel of arrays, so Java moves a few large values and never looks inside them.
+A row is one block of arrays, so Java moves a few large values and never looks inside them.
 Spark may run a step again after a failure, and delivers in any order. So what a step sends to
 each part must not depend on the order of what it received.
 """
@@ -12,21 +12,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy from pyspark import StorageLevel
+lazy from pyspark.sql import DataFrame, SparkSession
 
 from tagfield.core.arrays import Array, Ragged
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
 PHOTOS_PER_PART = 400_000
-_SCHEMA = "part int, parcel binary"
+_SCHEMA = "part int, block binary"
 
-Addressed = Iterator[tuple[int, Any]]  # parcels, each with the part that it goes to
-Step = Callable[[list[Any]], Addressed]
+type KeyedBlocks = Iterator[tuple[int, Any]]  # blocks, each with the part that it goes to
+type Step = Callable[[list[Any]], KeyedBlocks]
 
 
 def part_count(session: SparkSession, photos: int) -> int:
@@ -35,8 +34,8 @@ def part_count(session: SparkSession, photos: int) -> int:
     return cores * (photos // (cores * PHOTOS_PER_PART) + 1)
 
 
-def homes(texts: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
-    """Each part that is home to some of these texts, and their places. Every process agrees."""
+def hash_partitions(texts: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
+    """Each part that some of these texts hash to, and their places. Every process agrees."""
     distinct = texts.cast(pa.large_binary()).dictionary_encode()
     digests = np.fromiter(map(zlib.crc32, distinct.dictionary.to_pylist()), np.int64)
     owning = (digests % parts)[distinct.indices.to_numpy()]
@@ -46,23 +45,23 @@ def homes(texts: pa.Array, parts: int) -> Iterator[tuple[int, Array]]:
 
 @dataclass(frozen=True)
 class Shuffle:
-    """Parcels on the executors. Nothing runs until they are collected or written."""
+    """Blocks on the executors. Nothing runs until they are collected or written."""
 
     source: DataFrame
     parts: int
     steps: tuple[Step, ...] = ()  # held back to run as one, or each would take its own process
 
     @classmethod
-    def from_driver(cls, session: SparkSession, parcels: Iterable[Any], parts: int) -> Shuffle:
-        """Each of the parcels, of which there is at least one, gets a task."""
-        table = pa.Table.from_batches(list(_packed(enumerate(parcels))))
+    def from_driver(cls, session: SparkSession, blocks: Iterable[Any], parts: int) -> Shuffle:
+        """Each of the blocks, of which there is at least one, gets a task."""
+        table = pa.Table.from_batches(list(_packed(enumerate(blocks))))
         return cls(session.createDataFrame(table), parts)
 
     @classmethod
     def from_rows(
-        cls, rows: DataFrame, step: Callable[[Iterator[pa.RecordBatch]], Addressed], parts: int
+        cls, rows: DataFrame, step: Callable[[Iterator[pa.RecordBatch]], KeyedBlocks], parts: int
     ) -> Shuffle:
-        """The parcels that `step` makes of each task's ordinary rows."""
+        """The blocks that `step` makes of each task's ordinary rows."""
         return cls(rows.mapInArrow(lambda batches: _packed(step(batches)), _SCHEMA), parts)
 
     @property
@@ -71,17 +70,17 @@ class Shuffle:
             return self.source
         last = self.steps[-1]
         earlier = replace(self, steps=self.steps[:-1])
-        return earlier.rows(lambda parcels: _packed(last(parcels)), _SCHEMA)
+        return earlier.rows(lambda blocks: _packed(last(blocks)), _SCHEMA)
 
     def __add__(self, other: Shuffle) -> Shuffle:
         return Shuffle(self.frame.union(other.frame), self.parts)
 
-    def delivered(self) -> Shuffle:
+    def exchanged(self) -> Shuffle:
         """The shuffle: after it, a task holds all that was sent to one part."""
         return Shuffle(self.frame.repartitionById(self.parts, "part"), self.parts)
 
     def then(self, step: Step) -> Shuffle:
-        """Give the parcels that each task holds, if any, to `step`."""
+        """Give the blocks that each task holds, if any, to `step`."""
         return replace(self, steps=(*self.steps, step))
 
     def rows(self, step: Callable[[list[Any]], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
@@ -90,23 +89,21 @@ class Shuffle:
 
         def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             _spare_the_imports()
-            parcels = [parcel for batch in batches for parcel in _unpacked(batch)]
+            blocks = [block for batch in batches for block in _unpacked(batch)]
             for earlier in steps:
-                parcels = parcels and [parcel for _, parcel in earlier(parcels)]
-            if parcels:
-                yield from step(parcels)
+                blocks = blocks and [block for _, block in earlier(blocks)]
+            if blocks:
+                yield from step(blocks)
 
         return self.source.mapInArrow(run, schema)
 
     def collect(self) -> list[Any]:
-        """Every parcel, in the order of the tasks."""
+        """Every block, in the order of the tasks."""
         return list(_unpacked(self.frame.toArrow()))
 
     @contextmanager
     def kept(self) -> Iterator[Shuffle]:
         """Worked out once and held on the executors' disks, for several later steps."""
-        from pyspark import StorageLevel
-
         frame = self.frame.persist(StorageLevel.DISK_ONLY)
         yield Shuffle(frame, self.parts)
         frame.unpersist()
@@ -118,11 +115,11 @@ def _spare_the_imports() -> None:
     gc.freeze()
 
 
-def _packed(parcels: Iterable[tuple[int, Any]]) -> Iterator[pa.RecordBatch]:
-    for part, parcel in parcels:
-        pickled = pickle.dumps(parcel, protocol=5)  # the first that copies an array only once
-        yield pa.record_batch({"part": pa.array([part], pa.int32()), "parcel": [pickled]})
+def _packed(blocks: Iterable[tuple[int, Any]]) -> Iterator[pa.RecordBatch]:
+    for part, block in blocks:
+        pickled = pickle.dumps(block, protocol=5)  # the first that copies an array only once
+        yield pa.record_batch({"part": pa.array([part], pa.int32()), "block": [pickled]})
 
 
 def _unpacked(batch: pa.RecordBatch | pa.Table) -> Iterator[Any]:
-    return (pickle.loads(parcel.as_buffer()) for parcel in batch["parcel"])
+    return (pickle.loads(block.as_buffer()) for block in batch["block"])
