@@ -232,6 +232,13 @@ def _tally_all(
 ) -> tuple[int, int]:
     found = photos = 0
     for span in range(len(starts)):
+        if span + 4 * AHEAD < len(starts):  # pools are many short ranges, far apart
+            prefetch(runs, starts[span + 4 * AHEAD])
+            prefetch(photo_tags[0], starts[span + 4 * AHEAD])
+            prefetch(photo_tags[1], photo_tags[0][starts[span + 2 * AHEAD]])
+            ahead = starts[span + AHEAD]
+            for entry in range(photo_tags[0][ahead], photo_tags[0][ahead + 1]):
+                prefetch(tally, photo_tags[1][entry])
         photo = stops[span] - 1
         photos += stops[span] - starts[span]
         while photo >= starts[span]:
