@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -149,3 +150,11 @@ def importing(db: Database, *, replace_tags: bool) -> Iterator[Importer]:
             yield Importer(db, replace_tags=replace_tags)
     finally:
         db.execute("PRAGMA foreign_keys = ON")
+
+
+def remove_if_unused(db: Database) -> None:
+    """Delete a store that a failed import made, unless another process has found it since."""
+    with db.session():
+        is_empty = not any(row_counts(db).values())
+    if is_empty and not Path(f"{db.path}-wal").exists():  # an open connection keeps its log
+        db.path.unlink()

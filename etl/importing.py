@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -16,9 +15,10 @@ from tagfield.db.database import Database
 from tagfield.db.forgotten import forgotten_among
 from tagfield.db.importing import Importer, importing
 from tagfield.db.photos import OwnerClash, TooManyTags
+from tagfield.db.provenance import mark_simulated
 from tagfield.etl.files.fields import FIELDS
 from tagfield.etl.files.merging import TwoOwners, first_of_each, merge_photos
-from tagfield.etl.files.reading import find_readings, users_file_beside
+from tagfield.etl.files.reading import Inputs, find_inputs, users_file_beside
 from tagfield.etl.files.sorting import one_ahead
 from tagfield.etl.files.staging import USER_FIELDS, Staging, TableCounts
 
@@ -45,19 +45,20 @@ class ImportSummary:
 
 
 def import_files(
-    db: Database, paths: list[Path], settings: ImportSettings, reporter: Reporter
+    db: Database, given: list[Any], settings: ImportSettings, reporter: Reporter
 ) -> ImportSummary:
+    """Import the paths or Python objects that are `given`."""
     with ExitStack() as stack:
         staging = Staging(db.path.parent, settings, reporter, stack)
-        published_format, readings = find_readings(paths, settings, reporter, stack)
-        for reading in readings:
+        inputs = find_inputs(given, settings, reporter, stack)
+        for reading in inputs.readings:
             staging.add(*reading)
         if "users" not in staging.sorters:
             for file in [file for file in staging.files if file.kinds == ["contacts"]]:
                 if users := users_file_beside(file.source, stack):
                     staging.add(*users)
         with importing(db, replace_tags=settings.replace_tags) as importer:
-            _Loader(importer, staging, reporter).load(published_format)
+            _Loader(importer, staging, reporter).load(inputs)
     tables = {kind: staging.counts[kind] for kind in FIELDS if kind in staging.counts}
     return ImportSummary([str(file.source.path) for file in staging.files], tables)
 
@@ -70,8 +71,8 @@ class _Loader:
         self.known: dict[str, set[str]] = {"user_id": set(), "group_id": set()}
         self.unlisted: list[str] = []  # users whose contacts are said not to have been fetched
 
-    def load(self, published_format: str | None) -> None:
-        staging, importer = self.staging, self.importer
+    def load(self, inputs: Inputs) -> None:
+        staging, importer, published_format = self.staging, self.importer, inputs.published_format
         for kind in FIELDS:
             if kind in staging.sorters:
                 self._load_table(kind)
@@ -79,6 +80,8 @@ class _Loader:
         lists_all = has_contacts and published_format != "flickr-export"
         importer.complete_contacts(everyone=lists_all, but=self.unlisted)
         if importer.changed.total():
+            if inputs.are_simulated:
+                mark_simulated(importer.db)
             filters = staging.settings.model_dump(include={"since", "until", "sample"})
             filters |= {"random_seed": staging.settings.random_seed}
             for file in staging.files:
@@ -118,8 +121,8 @@ class _Loader:
         except TwoOwners as clash:
             first, second = clash.first, clash.second
             same_file = first["file"] == second["file"]
-            earlier = self.staging.files[first["file"]].source.path
-            place = f"at line {first['line']}" if same_file else f"in {earlier}"
+            earlier = self.staging.files[first["file"]].source
+            place = f"at {earlier.unit} {first['line']}" if same_file else f"in {earlier.path}"
             raise self._refusal(second, f"{first['user_id']!r} {place}", "'{user}-'") from None
 
     def _without_forgotten(self, rows: pa.Table) -> pa.Table:

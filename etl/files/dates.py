@@ -31,6 +31,7 @@ _CLOCK = re.compile(
     rf"|(?P<zone>{'|'.join(_ZONES)})\b)?"
 )
 _BEFORE_OFFSET = re.compile(r"\s*(?:GMT|UTC?)\s*(?=[+\u2212-]\d)")
+UNREAD_SHARE = 0.1
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _SECONDS_PER_DAY = 86400
 _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
@@ -40,22 +41,22 @@ _NO_DATE = "{} is not a date; write it as 2010-01-31, 2010-01-31T12:00:00 or Uni
 class DateReader:
     """Reads one column of one file. What its first values settle holds for the rest.
 
-    With `ignore_zones`, a time is what the clock showed, read as UTC.
+    With `is_taken`, a time is what a camera's clock showed, read as UTC. Such clocks also give
+    impossible dates, so a few of those are counted in `unread` rather than refused.
     """
 
-    def __init__(
-        self, date_format: DateFormat | None = None, *, ignore_zones: bool = False
-    ) -> None:
+    def __init__(self, date_format: DateFormat | None = None, *, is_taken: bool = False) -> None:
         self.order: str | None = (
             date_format if date_format in ("day-first", "month-first") else None
         )
         self.numbers: str | None = None if self.order else date_format
-        self._ignore_zones = ignore_zones
+        self._is_taken = is_taken
+        self.unread = 0
         self._midnights: dict[str, tuple[int | None, bool]] = {}
 
     def __call__(self, values: pa.Array) -> pa.Array:
         if pa.types.is_timestamp(values.type):
-            return _seconds(pc.local_timestamp(values) if self._ignore_zones else values)
+            return _seconds(pc.local_timestamp(values) if self._is_taken else values)
         if pa.types.is_date(values.type):
             return _seconds(values.cast(pa.timestamp("ms")))
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
@@ -91,7 +92,7 @@ class DateReader:
     def _from_texts(self, texts: pa.Array) -> pa.Array:
         if texts.null_count == len(texts):
             return pa.nulls(len(texts), pa.int64())
-        for zone in (None,) if self._ignore_zones else (None, "UTC"):
+        for zone in (None,) if self._is_taken else (None, "UTC"):
             with suppress(pa.ArrowInvalid):  # ISO 8601; a few rows go first, as failing is slow
                 texts[:50].cast(iso := pa.timestamp("us", zone))
                 seconds = _seconds(texts.cast(iso))
@@ -106,9 +107,15 @@ class DateReader:
                 try:
                     self._midnights[day] = self._midnight(day)
                 except (ValueError, ArithmeticError, Warning, BadValue) as error:
-                    cause = str(error) if isinstance(error, BadValue) else _NO_DATE
-                    refuse_any(pc.equal(days, day), texts, cause)
-        found = map(self._midnights.__getitem__, encoded.dictionary.to_pylist())
+                    if isinstance(error, BadValue) or not self._is_taken:
+                        cause = str(error) if isinstance(error, BadValue) else _NO_DATE
+                        refuse_any(pc.equal(days, day), texts, cause)
+        if unread := [day for day in new if day not in self._midnights]:
+            is_unread = pc.is_in(days, pa.array(unread))
+            self.unread += count(is_unread)
+            if count(is_unread) > UNREAD_SHARE * len(texts):
+                refuse_any(is_unread, texts, _NO_DATE)
+        found = (self._midnights.get(day, (None, False)) for day in encoded.dictionary.to_pylist())
         midnights, halves = (
             pa.array(part).take(encoded.indices) for part in zip(*found, strict=True)
         )
@@ -127,9 +134,9 @@ class DateReader:
             text, half = f"{text[: clock.start()]} {text[clock.end() :]}".strip(" ,"), clock["half"]
             east = int(clock["hours"] or 0) * 3600 + int(clock["minutes"] or 0) * 60
             east = (east if clock["sign"] == "+" else -east) + _ZONES.get(clock["zone"], 0) * 3600
-            shift = 12 * 3600 * bool(half and half[0] in "pP") - east * (not self._ignore_zones)
+            shift = 12 * 3600 * bool(half and half[0] in "pP") - east * (not self._is_taken)
         moment = _parse(text, self.order)
-        zone = UTC if self._ignore_zones else moment.tzinfo or UTC
+        zone = UTC if self._is_taken else moment.tzinfo or UTC
         return int(moment.replace(tzinfo=zone).timestamp()) + shift, bool(half)
 
 

@@ -78,7 +78,8 @@ class FieldReader:
 
     def choices(self, layout: Layout) -> str:
         """What was decided about the file, for its owner to check."""
-        choices = [f"{n:,} unreadable {name} value(s) left out" for name, n in self._unread.items()]
+        unread = self._unread + Counter({name: it.unread for name, it in self._dates.items()})
+        choices = [f"{n:,} unreadable value(s) of {name} left out" for name, n in unread.items()]
         if not (layout.is_published or layout.is_own_export):
             if (separator := self.separator) in ("none", "list"):
                 choices.append("one tag a cell" if separator == "none" else "tags in lists")
@@ -138,7 +139,7 @@ class FieldReader:
         if name not in self._dates:
             is_exact = layout.is_published or layout.is_own_export
             date_format = self._settings.date_format or ("unix" if is_exact else None)
-            self._dates[name] = DateReader(date_format, ignore_zones=name == "taken")
+            self._dates[name] = DateReader(date_format, is_taken=name == "taken")
         return self._dates[name]
 
     def _ids(self, layout: Layout, name: str, values: pa.Array) -> pa.Array:

@@ -45,7 +45,7 @@ _HEADERS: dict[Kind, dict[str, str]] = {
         "user_id": f"{_USER} followerid follower source from fromnodeid src",
         "contact_id": "contactid contact friendid friend followeeid followee target to "
         "tonodeid dst",
-        "direction": "type",  # Gephi's
+        "direction": "type edgetype",  # Gephi's
     },
     "pools": {"group_id": _GROUP, "photo_id": _PHOTO, "added": "added dateadded date timestamp"},
     "memberships": {"user_id": f"{_USER} memberid member", "group_id": _GROUP},
@@ -53,16 +53,16 @@ _HEADERS: dict[Kind, dict[str, str]] = {
 # What particular programs call a photo's fields, such as Flickr's nested keys once flattened.
 _OTHER_HEADERS = {
     "photo_id": "sourcefile",
-    "uploaded": "datesposted creationdate adddate timeadded dateadded published",
+    "uploaded": "datesposted creationdate adddate timeadded published",
     "title": "titlecontent objectname",
     "tags": "tagstag tagscontent rawtag hashtags",
-    "item_id": "href",
+    "item_id": "href uri",
     "taken": "datestaken",
     "latitude": "locationlatitude geolatitude",
     "longitude": "locationlongitude geolongitude",
     "accuracy": "locationaccuracy",
     "description": "descriptioncontent imagedescription captionabstract",
-    "url": "urll urlo urlz urlc urln urls",
+    "url": "urll urlo urlz urlc urln",
 }
 _OWNER_NAMES = "ownername ownerusername author screenname photographer"  # for want of an id
 _REQUIRED: dict[Kind, tuple[str, ...]] = {
@@ -198,6 +198,8 @@ def _photo_headers(names: list[str], settings: ImportSettings) -> dict[str, str]
             known[field] += f" {others}"
     if not settings.owner:
         known["user_id"] += f" {_OWNER_NAMES}"
+    if "uri" in names and not ids_are_fixed:  # Firefox's bookmarks
+        known["uploaded"] += " dateadded"
     if "href" in names:  # bookmarks, as Delicious and Pinboard write them
         known["is_public"] += " shared"
         if not has("title") and not ids_are_fixed:

@@ -19,6 +19,7 @@ class RawRows:
     layout: Layout
     table: pa.Table  # a column for each field of the layout, as the file has it, and `line`
     left_out: dict[str, int] = field(default_factory=dict)  # further rows, by reason
+    part: str = ""  # the sheet; each is judged on its own
 
 
 class BadValue(InputError):

@@ -4,19 +4,19 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import shutil
 import sys
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
-
-import pyarrow as pa
 
 from tagfield.core.errors import InputError
 
@@ -31,33 +31,49 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
-    b"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
+    b"\x28\xb5\x2f\xfd": zstd.open,
 }
 # zipfile raises RuntimeError for a password, and its subclass for an unknown method.
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+)
 
 
-@dataclass
+@dataclass(eq=False)
 class Source:
     """One file, which can be read more than once."""
 
-    path: PurePath  # as messages give it
+    location: str  # as messages give it
     size: int
     open_packed: Callable[[], IO[bytes]]
     was_named: bool = True  # false if it was only found in a folder or a zip
     packed_share: float = 1.0  # of its size, inside a zip
     position: int = 0  # how far the reader has come, out of `size`
+    unit: str = "line"  # what the numbers in messages count
+
+    @cached_property
+    def path(self) -> PurePath:
+        return PurePath(self.location)
 
     @cached_property
     def name(self) -> str:
         """In lower case, and without a suffix such as .gz."""
-        path = PurePath(self.path.name.lower())
-        return path.stem if path.suffix in _PACKED_SUFFIXES else path.name
+        name = self.location.rpartition("/")[2].lower()
+        return name.rpartition(".")[0] if name.endswith(_PACKED_SUFFIXES) else name
 
     def error(self, cause: str, line: int | None = None) -> InputError:
-        unit = "row" if self.name.endswith(".parquet") else "line"
-        return InputError(
-            f"{self.path}, {unit} {line}: {cause}" if line else f"{self.path}: {cause}"
+        return InputError(f"{self.location}{f', {self.unit} {line}' if line else ''}: {cause}")
+
+    def unread_format(self, name: str) -> InputError:
+        return self.error(
+            f"this is {name}, a format that import does not read; "
+            "unpack it, or save its data as CSV, JSON or Parquet"
         )
 
     def check_unpacked(self, unpacked: int, packed: float) -> None:
@@ -71,13 +87,31 @@ class Source:
     def open(self) -> Iterator[io.BufferedReader]:
         """The unpacked bytes. Compression is known by content, not by name."""
         with ExitStack() as stack:
-            with _naming_damage(self.path):
+            with _naming_damage(self.location):
                 packed = stack.enter_context(self.open_packed())
                 start = packed.read(8)
                 packed.seek(0)
                 ways = (way for magic, way in _UNPACKERS.items() if start.startswith(magic))
                 unpacked = next(ways, lambda stream: stream)(packed)
             yield io.BufferedReader(_Metered(self, packed, unpacked))
+
+    def read(self, limit: int) -> bytes:
+        """At most this many unpacked bytes. It is quick enough for a file a photo."""
+        if self.location.endswith(_PACKED_SUFFIXES):
+            with self.open() as stream:
+                return stream.read(limit)
+        with _naming_damage(self.location), self.open_packed() as packed:
+            return packed.read(min(limit, self.size))
+
+    @contextmanager
+    def open_seekable(self, start: bytes) -> Iterator[IO[bytes]]:
+        """For a format that is read out of order, and whose unpacked bytes begin with `start`."""
+        with self.open_packed() as packed:
+            if self.packed_share == 1 and packed.read(len(start)) == start:
+                yield packed
+                return
+        with self.open() as stream, _unnamed_copy(stream) as copy:
+            yield copy
 
 
 class _Metered(io.RawIOBase):
@@ -92,7 +126,7 @@ class _Metered(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         source = self._source
-        with _naming_damage(source.path):
+        with _naming_damage(source.location):
             data = self._unpacked.read(len(buffer))
         self._count += len(data)
         source.position = self._packed.tell()
@@ -102,7 +136,7 @@ class _Metered(io.RawIOBase):
 
 
 @contextmanager
-def _naming_damage(path: PurePath) -> Iterator[None]:
+def _naming_damage(path: str | PurePath) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
@@ -114,36 +148,59 @@ def _naming_damage(path: PurePath) -> Iterator[None]:
 def find_sources(path: Path, stack: ExitStack) -> list[Source]:
     """The file at `path`, or those in a folder or zip. They are readable until `stack` closes."""
     with _naming_damage(path):
+        if path == STANDARD_INPUT or path.is_fifo():
+            return [_piped(path, stack)]
         if not path.is_dir():
-            return _sources_of_file(path, stack, was_named=True)
-        files = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.is_file() and not _is_hidden(file.relative_to(path))
-        ]
+            return _sources_of_file(str(path), stack, was_named=True)
+        files = sorted(_files_under(str(path)), key=lambda file: file.split("/"))
         return [found for file in files for found in _sources_of_file(file, stack, was_named=False)]
 
 
-def _sources_of_file(path: Path, stack: ExitStack, *, was_named: bool) -> list[Source]:
-    on_disk = path
-    if path == STANDARD_INPUT or path.is_fifo():  # a pipe can be read only once
-        on_disk = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "piped"
-        pipe = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-        with on_disk.open("wb") as copy:
-            shutil.copyfileobj(pipe, copy)
-    if path.suffix.lower() != ".zip":
-        return [Source(path, on_disk.stat().st_size, lambda: on_disk.open("rb"), was_named)]
-    archive = stack.enter_context(zipfile.ZipFile(on_disk))
+def _files_under(folder: str) -> Iterator[str]:
+    for entry in os.scandir(folder):
+        if _is_hidden(entry.name):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_under(entry.path)
+        elif entry.is_file():
+            yield entry.path.removeprefix("./")
+
+
+def _piped(path: Path, stack: ExitStack) -> Source:
+    """A pipe can be read only once."""
+    pipe = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+    copy = stack.enter_context(_unnamed_copy(pipe))
+
+    def reopen() -> IO[bytes]:
+        os.lseek(copy.fileno(), 0, os.SEEK_SET)
+        return open(copy.fileno(), "rb", closefd=False)
+
+    return Source(str(path), copy.tell(), reopen)
+
+
+@contextmanager
+def _unnamed_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Only its owner can read the copy, and not even a killed process leaves it behind."""
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        yield copy
+
+
+def _sources_of_file(path: str, stack: ExitStack, *, was_named: bool) -> list[Source]:
+    whole = Source(path, Path(path).stat().st_size, partial(open, path, "rb"), was_named)
+    if not path.lower().endswith(".zip"):
+        return [whole]
+    archive = stack.enter_context(zipfile.ZipFile(path))
     members = [
         member
         for member in sorted(archive.infolist(), key=lambda member: member.filename)
-        if not member.is_dir() and not _is_hidden(PurePath(member.filename))
+        if not member.is_dir() and not _is_hidden(member.filename.removeprefix("./"))
     ]
-    whole = Source(path, on_disk.stat().st_size, lambda: on_disk.open("rb"))
     whole.check_unpacked(sum(member.file_size for member in members), whole.size)
     return [
         Source(
-            path / member.filename.lstrip("/"),
+            f"{path}/{member.filename.lstrip('/')}",
             member.file_size,
             partial(archive.open, member),
             was_named and len(members) == 1,
@@ -153,5 +210,5 @@ def _sources_of_file(path: Path, stack: ExitStack, *, was_named: bool) -> list[S
     ]
 
 
-def _is_hidden(path: PurePath) -> bool:
-    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
+def _is_hidden(path: str) -> bool:
+    return path.startswith((".", "__MACOSX")) or "/." in path

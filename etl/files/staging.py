@@ -1,7 +1,7 @@
 """The first half of an import: every file read, checked, filtered and sorted, without the store."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -15,6 +15,7 @@ from tagfield.config.files import ImportSettings, Kind
 from tagfield.core.errors import SettingsError
 from tagfield.core.reporter import Reporter
 from tagfield.etl.files.fields import FieldReader, derived_ids, wanted_rows
+from tagfield.etl.files.layouts import Layout
 from tagfield.etl.files.merging import with_columns
 from tagfield.etl.files.rows import BadValue, RawRows, count, mend_where
 from tagfield.etl.files.sorting import Sorter, one_ahead
@@ -55,12 +56,14 @@ class Staging:
         self._is_sampled: dict[str, bool] = {}
 
     def add(self, source: Source, batches: Iterator[RawRows]) -> None:
-        file, reader = StagedFile(source), FieldReader(self.settings)
+        file, readers = StagedFile(source), defaultdict[str, FieldReader](self._new_reader)
         self.files.append(file)
-        task, layout = f"reading {source.path.name}", None
-        with closing(one_ahead(self._converted(source, batches, reader))) as converted:
+        task, layouts = f"reading {source.path.name}", {}
+        converted = self._converted(source, batches, readers)
+        # A program's iterator stays in its thread: a database cursor works in no other.
+        with closing(one_ahead(converted) if source.size else converted) as converted:
             for batch in converted:
-                layout = batch.layout
+                layout = layouts[batch.part] = batch.layout
                 file.rows += self._stage(source, batch)
                 if layout.kind not in file.kinds:
                     file.kinds.append(layout.kind)
@@ -68,22 +71,38 @@ class Staging:
                     task, source.position, source.size + 1, f"{file.rows:,} rows"
                 )
         self.reporter.progress(task, 1, 1)
-        if layout and (choices := reader.choices(layout)):
-            self.reporter.note(f"{source.path}: {choices}")
+        for part, layout in layouts.items():
+            if choices := readers[part].choices(layout):
+                self.reporter.note(f"{source.path}: {choices}")
+
+    def _new_reader(self) -> FieldReader:
+        return FieldReader(self.settings)
 
     def _converted(
-        self, source: Source, batches: Iterator[RawRows], reader: FieldReader
-    ) -> Iterator[RawRows]:
+        self, source: Source, batches: Iterator[RawRows], readers: dict[str, FieldReader]
+    ) -> Generator[RawRows]:
         for batch in batches:
             raw, left_out = wanted_rows(batch.layout, batch.table, self.settings)
             try:
-                rows = reader(batch.layout, raw)
+                rows = readers[batch.part](batch.layout, raw)
             except BadValue as error:
                 line = raw["line"][error.row].as_py() if len(raw) else None
                 raise source.error(str(error), line) from None
-            yield RawRows(
-                batch.layout, rows.append_column("line", raw["line"]), batch.left_out | left_out
-            )
+            rows = rows.append_column("line", raw["line"])
+            if batch.layout.kind == "contacts":
+                rows = pa.concat_tables([rows, self._reverse_edges(batch.layout, raw, rows)])
+            yield RawRows(batch.layout, rows, batch.left_out | left_out, batch.part)
+
+    def _reverse_edges(self, layout: Layout, raw: pa.Table, contacts: pa.Table) -> pa.Table:
+        """An undirected edge is two contacts."""
+        if not (layout.is_undirected or self.settings.undirected):
+            if "direction" not in layout.positions:
+                return contacts[:0]
+            directions = pc.ascii_lower(raw["direction"].cast(pa.string()))
+            contacts = contacts.filter(pc.is_in(directions, pa.array(["undirected"])))
+        return with_columns(
+            contacts, user_id=contacts["contact_id"], contact_id=contacts["user_id"]
+        )
 
     def _stage(self, source: Source, batch: RawRows) -> int:
         kind, rows = batch.layout.kind, batch.table

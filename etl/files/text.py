@@ -1,48 +1,64 @@
 """Text files in any compression and encoding, with line numbers."""
 
 import io
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import filterfalse, islice
 from pathlib import Path
+
+lazy import chardet
 
 from tagfield.core.errors import InputError
 from tagfield.etl.files.sources import Source, find_sources
 
-LINE_LIMIT = 8 << 20  # characters
+LINE_LIMIT = 8 << 20  # characters, of a line or of a record
 BLOCK = 4 << 20
+CHUNK = 1 << 16
 
-_SAMPLE = 1 << 15
-# Left to choose among every code page, the detector mistakes a short sample for a rare one.
+# Left to choose among every code page, chardet mistakes a short sample for a rare one.
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "cp932", "gb18030", "cp949",
 )  # fmt: skip
-_MIN_CONFIDENCE = 0.025  # a few stray accents score less, and are nearly always Western
 
 
 class Text:
-    """Gives whole lines, with their line ends, one at a time or in blocks."""
+    """Gives whole lines, with their line ends, one at a time or in blocks; or else chunks."""
 
     def __init__(self, source: Source, stream: io.TextIOWrapper) -> None:
         self.source = source
         self.encoding = stream.encoding
         self.line = 0  # how many have been read
         self._stream = stream
+        self._record_size = 0
 
     def __iter__(self) -> Iterator[str]:
-        while line := self._read(0):
+        while line := self._lines(0):
             yield line
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """The number of each block's first line, and the block."""
-        while (block := (self.line + 1, self._read(BLOCK)))[1]:
+        while (block := (self.line + 1, self._lines(BLOCK)))[1]:
             yield block
 
-    def _read(self, size: int) -> str:
+    def chunks(self) -> Iterator[str]:
+        """For a parser that needs no lines. Its caller calls `end_record` after each record."""
+        while chunk := self.read(CHUNK):
+            self._record_size += len(chunk)
+            if self._record_size > LINE_LIMIT + CHUNK:
+                raise self.source.error(
+                    f"a record is over the limit of {LINE_LIMIT:,} characters; split it"
+                )
+            yield chunk
+
+    def end_record(self) -> None:
+        self._record_size = 0
+
+    def read(self, size: int, rest_of_line: int = 0) -> str:
         text = ""
         try:
-            text = self._stream.read(size) + self._stream.readline(LINE_LIMIT + 1)
+            text = self._stream.read(size) + self._stream.readline(rest_of_line)
             if not text.isascii():
                 text.encode()  # fails at the first byte that could not be decoded
         except UnicodeError as error:
@@ -50,15 +66,19 @@ class Text:
                 f"the text is not valid {self.encoding}; mend it, or name its --encoding",
                 self.line + 1 + _count_breaks(text[: getattr(error, "start", 0)]),
             ) from None
+        is_first, self.line = self.line == 0, self.line + _count_breaks(text)
+        return text.removeprefix("\ufeff") if is_first else text
+
+    def _lines(self, size: int) -> str:
+        text = self.read(size, LINE_LIMIT + 1)
         start = max(text.rfind("\n", 0, size), text.rfind("\r", 0, size)) + 1
+        self.line += bool(text) and not text.endswith(("\n", "\r"))
         if len(text) - start > LINE_LIMIT:
             raise self.source.error(
                 f"the line is over the limit of {LINE_LIMIT:,} characters; put one record a line",
-                self.line + 1 + _count_breaks(text[:start]),
+                self.line,
             )
-        is_unended = bool(text) and not text.endswith(("\n", "\r"))
-        first, self.line = self.line == 0, self.line + _count_breaks(text) + is_unended
-        return text.removeprefix("\ufeff") if first else text
+        return text
 
 
 def _count_breaks(text: str) -> int:
@@ -66,27 +86,14 @@ def _count_breaks(text: str) -> int:
 
 
 def detect_encoding(source: Source) -> str:
-    """Judge by the lines that are not plain ASCII, however late in the file they come."""
-    sample = b""
+    """What chardet makes of the file's start and of its accents, however late they come."""
     with source.open() as stream:
-        start = stream.peek(4)[:4]
-        if is_wide := b"\0" in start or start.startswith((b"\xff\xfe", b"\xfe\xff")):
-            sample = stream.read(_SAMPLE)  # in UTF-16 a line does not end at a byte
-        while len(sample) < _SAMPLE and (block := stream.read(1 << 18)):
-            block += stream.readline(LINE_LIMIT)
-            if len(block) > LINE_LIMIT and not re.search(b"[\r\n]", block):
-                break
-            if not block.isascii():
-                lines = block.splitlines(keepends=True)
-                sample += b"".join(line for line in lines if not line.isascii())
-    # A detector would take UTF-8 with one damaged byte for a code page, and garble all the rest.
-    marks = re.findall(r"[^\x00-\x7f]", sample.decode(errors="replace"))
-    if 2 * marks.count("\ufffd") <= len(marks) and not is_wide:
-        return "utf-8"
-    import chardet  # slow to load, and most files never need it
-
-    guess = chardet.detect(sample, max_bytes=2 * _SAMPLE, include_encodings=_ENCODINGS)
-    return (guess["confidence"] > _MIN_CONFIDENCE and guess["encoding"]) or "cp1252"
+        pages = iter(partial(stream.read, 4096), b"")
+        sample = next(pages, b"") + b"".join(islice(filterfalse(bytes.isascii, pages), 64))
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS)
+    if guess["encoding"] is None:
+        raise source.unread_format(f"a binary file ({guess['mime_type']})")
+    return guess["encoding"]
 
 
 @contextmanager

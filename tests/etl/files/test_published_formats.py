@@ -9,7 +9,7 @@ from exchange import load, photos, rows
 import tagfield
 from tagfield.api.store import Store
 from tagfield.core.errors import InputError
-from tagfield.etl.files.yfcc import yfcc_photos
+from tagfield.etl.files.formats.yfcc import yfcc_photos
 
 
 def yfcc_line(photo, tags, *, wide=False):

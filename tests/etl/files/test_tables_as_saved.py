@@ -21,8 +21,9 @@ from hypothesis import strategies as st
 from tagfield.api.store import Store
 from tagfield.config.files import ImportSettings
 from tagfield.core.errors import InputError
-from tagfield.etl.files import delimited, sources, text
+from tagfield.etl.files import sources, text
 from tagfield.etl.files.dates import DateReader
+from tagfield.etl.files.formats import delimited
 from tagfield.etl.files.rows import BadValue
 
 HEADER = ["photo_id", "user_id", "uploaded", "title", "tags"]
@@ -219,10 +220,6 @@ FAULTS = {
     "day or month": (START + "2,u,01/02/2010,a\n", "line 5: .*--date-format day-first"),
     "serial date": (START + "2,u,40251,a\n", "line 5: .*--date-format spreadsheet"),
     "two owners": (START + "1,v,,a\n", "line 5: .*'u' at line 2.*--id-prefix"),
-    "damaged text": (
-        (START + "2,u,,été münchen\n" * 20).encode() + b"3,u,,\xe9\n",
-        "line 25: .*utf",
-    ),
     "doubtful commas": ("owner,tags\n" + "u,a b\n" * 9 + 'u,"a,b"\n', "line 11: .*--tag-separator"),
     "mixed marks": ('owner,tags\nu,a;b\nu,"c, d"\n', "line 3: .*--tag-separator comma"),
     "endless tags": (START + "2,u,," + "a " * 10_001, "line 5: .*10,001 tags"),
@@ -233,9 +230,9 @@ FAULTS = {
     "workbook": (zipped("x"), "save it as CSV"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "pack it again"),
     "cut parquet": (parquet(**COLUMNS)[:-20], "cannot read it as Parquet"),
-    "nested parquet": (parquet(owner=[{"a": 1}], tags=["a"]), "cannot read user_id"),
+    "nested parquet": (parquet(owner=[{"a": 1}], tags=["a"]), "row 1: .* is not text"),
     "bad json": ('{"owner": "u", "tags": "a"}\n\n{"owner": \n', "line 3: not a whole JSON"),
-    "nested json": ('{"owner": {"a": 1}, "tags": "a"}\n', "line 1: .* is not text"),
+    "nested json": ('{"owner": {"a": 1}, "tags": "a"}\n', "record 1: .* is not text"),
     "endless line": ("owner,tags\nu,a\nu," + "x" * (text.LINE_LIMIT + 1), "line 3: .* limit"),
 }
 
@@ -246,6 +243,11 @@ def test_a_fault_is_named_with_its_file_and_line(db, fault):
     with pytest.raises(InputError, match=rf"photos\.csv.*{message}"):
         load(db, content)
     assert photos(db) == []
+
+
+def test_text_that_is_not_in_its_encoding_is_refused(db):
+    with pytest.raises(InputError, match="line 3: the text is not valid utf-8"):
+        load(db, "owner,tags\nu,été\n".encode() + b"u,\xe9\n", encoding="utf-8")
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.zip", zipped)])
@@ -264,7 +266,7 @@ def test_both_parsers_agree_with_the_csv_module_at_any_block_size(rows, block, c
     for row in rows:
         lines.append(len(io.StringIO(content, newline="").readlines()) + 1)
         content += saved(row, [], quoting=csv.QUOTE_ALL)
-    source = sources.Source(sources.PurePath("a.csv"), 0, lambda: io.BytesIO(content.encode()))
+    source = sources.Source("a.csv", 0, lambda: io.BytesIO(content.encode()))
     with pytest.MonkeyPatch.context() as patch, text.open_text(source, "utf-8") as opened:
         patch.setattr(text, "BLOCK", block)
         if careful:

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from tagfield.config.files import Kind
 from tagfield.core.errors import InputError
-from tagfield.etl.files.delimited import read_columns
 from tagfield.etl.files.fields import is_blank
+from tagfield.etl.files.formats.delimited import read_columns
 from tagfield.etl.files.layouts import HeaderProblem, Layout, plain
 from tagfield.etl.files.rows import BadValue, RawRows, refuse_any
 from tagfield.etl.files.sources import Source
