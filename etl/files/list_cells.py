@@ -61,10 +61,10 @@ def _tags_in(cell: str) -> list[str]:
     elif match := re.fullmatch(r"(?s)array\((\[.*\]),\s*dtype=.*\)|array\((\[.*\])\)", cell):
         cell = match[1] or match[2]
     elif cell.startswith("{") and not re.match(rf"\{{\s*(?:{_STRING}\s*:|u?'[^']*'[,}}])", cell):
-        (tags,) = csv.reader(
+        (items,) = csv.reader(
             [cell[1:-1].replace("\n", " ")], escapechar="\\", skipinitialspace=True
         )
-        return [tag for tag in tags if tag != "NULL"]
+        return [tag for tag in items if tag != "NULL"]
     elif re.fullmatch(r"""(?s)\[(?!\s*(?:u?['"]|[{\[]))(?!.*, u?['"]).*\]""", cell):
         return cell[1:-1].split("," if "," in cell else None)  # as Spark and Java print one
     # numpy leaves out the commas, and Python would join such neighbours into one text.

@@ -188,7 +188,8 @@ def _unnamed_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _sources_of_file(path: str, stack: ExitStack, *, was_named: bool) -> list[Source]:
-    whole = Source(path, Path(path).stat().st_size, partial(open, path, "rb"), was_named)
+    file = Path(path)
+    whole = Source(path, file.stat().st_size, lambda: file.open("rb"), was_named)
     if not path.lower().endswith(".zip"):
         return [whole]
     archive = stack.enter_context(zipfile.ZipFile(path))

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 lazy import chardet
@@ -89,7 +89,8 @@ def detect_encoding(source: Source) -> str:
     """What chardet makes of the file's start and of its accents, however late they come."""
     with source.open() as stream:
         pages = iter(partial(stream.read, 4096), b"")
-        sample = next(pages, b"") + b"".join(islice(filterfalse(bytes.isascii, pages), 64))
+        accented = (page for page in pages if not page.isascii())
+        sample = next(pages, b"") + b"".join(islice(accented, 64))
     guess = chardet.detect(sample, include_encodings=_ENCODINGS)
     if guess["encoding"] is None:
         raise source.unread_format(f"a binary file ({guess['mime_type']})")

@@ -121,7 +121,7 @@ def _records_of_lines(source: Source, block: str, first: int) -> Iterator[tuple[
 def read_json(text: Text, settings: ImportSettings) -> Iterator[RawRows]:
     source, start = text.source, text.read(DOCUMENT_LIMIT)
     if len(start) < DOCUMENT_LIMIT - 1:
-        documents = map(_listed, parse_json(source, start))
+        documents: Iterator[Any] = map(_listed, parse_json(source, start))
     else:
         documents = _streamed(text, start)
     try:

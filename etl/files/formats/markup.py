@@ -89,7 +89,7 @@ class _Bookmarks(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         link = dict(attrs)
         if tag == "a" and link.get("href") and self._field != "description":
-            kept = {key: link[key] for key in ("add_date", "time_added", "private") if key in link}
+            kept = {key: link[key] for key in link.keys() & {"add_date", "time_added", "private"}}
             tags = (link.get("tags") or "").split(",")
             texts = {"title": "", "description": ""}
             self.bookmarks.append({"href": link["href"], "tags": tags, **texts, **kept})

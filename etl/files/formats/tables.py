@@ -46,7 +46,9 @@ def read_batches(
     first = 1
     for batch in batches:
         kinds = {field: batch[header].type for field, header in layout.columns.items()}
-        if all(map(_is_flat, kinds, kinds.values(), strict=True)) and not _has_containers(batch.schema):
+        if all(map(_is_flat, kinds, kinds.values(), strict=True)) and not _has_containers(
+            batch.schema
+        ):
             yield table_rows(layout, batch, first)
         else:
             yield from read_records(source, enumerate(batch.to_pylist(), first), settings)
