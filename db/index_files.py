@@ -96,21 +96,31 @@ def remove_unnamed_folders(db: Database) -> list[Path]:
     resisting = []
     for index, store in (locations | {own: db.path}).items():
         try:
-            for folder in set(filter(_is_a_stage, index.iterdir())) - named:
+            for folder in _stage_folders(index, store, db.path) - named:
                 if not _serves_another_store(folder, store, db.path):
                     shutil.rmtree(folder)
-        except FileNotFoundError:
-            pass
         except OSError:
             resisting.append(index)
             continue
         if index != own:
             if index.name == f"{store.name}.index" and not store.exists():
-                with suppress(OSError):
+                with suppress(OSError):  # it stays if it holds anything else
                     index.rmdir()
             with db.writing():
                 db.execute("DELETE FROM index_locations WHERE folder = ?", (os.fsencode(index),))
     return resisting
+
+
+def _stage_folders(index: Path, owner: Path, store: Path) -> set[Path]:
+    try:
+        return set(filter(_is_a_stage, index.iterdir()))
+    except FileNotFoundError, NotADirectoryError:
+        return set()
+    except PermissionError:
+        was_moved = os.access(owner.parent, os.X_OK) and not owner.exists()
+        if owner == store or was_moved:
+            raise
+        return set()  # this is a copy of somebody else's store
 
 
 def _is_a_stage(folder: Path) -> bool:
@@ -131,5 +141,5 @@ def _serves_another_store(folder: Path, presumed_owner: Path, store: Path) -> bo
             return (folder.name,) in other.execute("SELECT folder FROM stages").fetchall()
     except StoreError, OSError:  # it may be writing the folder now
         return True
-    except sqlite3.DatabaseError:
-        return False
+    except sqlite3.DatabaseError as error:  # these two mean that it is no store
+        return error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

@@ -276,7 +276,9 @@ class Store:
         Args:
             settings: Above all the `protocol` or a stored `split`, and each `method`.
         """
-        return evaluate(self.db, self.methods, EvaluateSettings.of(**settings), self.reporter)
+        checked = EvaluateSettings.of(**settings)
+        self.db.check_writable()
+        return evaluate(self.db, self.methods, checked, self.reporter)
 
     @_connected
     def results(self, *, metric: str | Iterable[str] = ()) -> list[Evaluation]:

@@ -26,6 +26,13 @@ def answers(store):
     return [suggestion.tag for suggestion in store.recommend("sea", method="hu-cc")]
 
 
+def forget_without_a_build(path):
+    code = f"""import tagfield.api.erasing
+tagfield.api.erasing.bring_up_to_date = lambda *_: None
+tagfield.open(sys.argv[1]).forget({USER!r})"""
+    return python(code, path, obeying_permissions=True)
+
+
 def modes(folder):
     return {(path.is_dir(), path.stat().st_mode & 0o777) for path in folder.rglob("*")}
 
@@ -61,9 +68,7 @@ def test_or_fails_and_names_it(store, tmp_path):
     moved = store.db.path.rename(tmp_path / "moved.db")
     for folder in store.db.index_folder.iterdir():
         folder.chmod(0o555)
-    ended = python(
-        "tagfield.open(sys.argv[1]).forget(sys.argv[2])", moved, USER, obeying_permissions=True
-    )
+    ended = forget_without_a_build(moved)
     assert f"cannot clear {store.db.index_folder}" in ended.stderr
     assert tagfield.open(moved).status()["forget_unfinished"]
 
@@ -77,6 +82,13 @@ def test_a_copy_leaves_the_original_s_index_alone(store, tmp_path, is_shared):
     assert answers(tagfield.open(store.db.path)) == ["sand", "sky"]
     store.build(only="cooccurrence", force=True)
     assert answers(copy) == ["sky"]
+
+
+def test_nor_does_it_need_the_right_to_read_it(store, tmp_path):
+    copy = shutil.copy(store.db.path, tmp_path / "copy.db")
+    store.db.index_folder.chmod(0)
+    assert forget_without_a_build(copy).returncode == 0
+    store.db.index_folder.chmod(0o700)
 
 
 def test_only_what_tagfield_wrote_is_deleted(db, tmp_path):
