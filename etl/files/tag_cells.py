@@ -18,6 +18,7 @@ TELLING_ROWS = 20  # fewer cannot show that a column headed "tags" has one tag a
 LONG_TAG = 24  # characters; few real tags are longer
 SAMPLE_ROWS = 20_000  # enough to decide from
 
+_MANY_WORDS = r"^[^\s|;,]+( +[^\s|;,]+){3,}$"
 _NAMES = {mark: name for name, mark in MARKS.items()} | {" ": "space", "\\t": "tab"}
 
 
@@ -41,7 +42,8 @@ class TagReader:
             return separated_tags(cells, self.separator)
         self.separator = decide_separator(cells, ids, singular)
         tags = separated_tags(cells, self.separator)
-        _refuse_unsplit(tags, cells)
+        if self.separator != "list":
+            _refuse_unsplit(tags, cells)
         return tags
 
 
@@ -61,8 +63,9 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> s
     cells = _in_ascii(pc.if_else(is_list(cells, among_lists=False), "", cells), *LOOKALIKES)
     several = _count_matches(cells, r"[\s|;,]")
     marked = {name: _count_marked(cells, mark) for name, mark in MARKS.items()}
-    if len(cells) >= TELLING_ROWS and (strays := [name for name in marked if marked[name] == 1]):
-        # One stray character decides nothing.
+    strays = [name for name in marked if marked[name] == 1]
+    # One stray character decides nothing, given many rows, or some with more words than a tag has.
+    if strays and (len(cells) >= TELLING_ROWS or _count_matches(cells, _MANY_WORDS) >= 2):
         marks = "".join(MARKS[name] for name in strays)
         return decide_separator(pc.replace_substring_regex(cells, f"[{marks}]", ""), ids, singular)
     if not several:

@@ -34,7 +34,11 @@ def as_text(value: Any, *, is_id: bool = False) -> str | None:
             if value != value:
                 return None
             # A long id has lost digits as a float, and is refused in a spreadsheet's spelling.
-            return f"{value:.5E}" if is_id and abs(float(value)) > 2**53 else str(value).removesuffix(".0")
+            return (
+                f"{value:.5E}"
+                if is_id and abs(float(value)) > 2**53
+                else str(value).removesuffix(".0")
+            )
         case date():
             return value.isoformat()
         case bytes():

@@ -3,10 +3,10 @@
 from tagfield.api.store import Store
 
 
-def load(db, content, name="photos.csv", **settings):
+def load(db, content, name="photos.csv", also=(), **settings):
     path = db.path.parent / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Store(db).import_files(path, **settings)
+    return Store(db).import_files(path, *also, **settings)
 
 
 def photos(db):

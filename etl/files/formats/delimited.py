@@ -35,7 +35,8 @@ _DELIMITERS = ("\t", "::", ";", "|", ",")
 _GAPS = ("NA", "\\N")  # without quotation marks, as R and databases write a missing value
 _COMMENT = re.compile(r"(?m)^[#%][^\r\n]*")
 _UNDIRECTED = re.compile(r"(?im)^% ?sym\b|^[#%].*\bundirected\b")  # KONECT's words, and SNAP's
-# Runs of spaces, and MovieLens's double colon, become a character that the parsers can split at.
+_SPACED_HEADER = re.compile(r"(?i)\W*(source|from\w*|user\w*)\W+(target|to\w*|friend\w*)\b[^,;]*")
+# MovieLens's double colon becomes a character that the parsers can split at.
 _STAND_IN = "\x1f"
 
 
@@ -67,9 +68,7 @@ def read_columns(text: Text, find: FindLayout, *, quoted: bool) -> Iterator[RawR
             delimiters = sorted(_DELIMITERS, key=line.count, reverse=True)
             for delimiter in [mark for mark in delimiters if mark in line] or [","]:
                 yield text.line, _cells(line, delimiter), delimiter
-            if re.fullmatch(
-                r"(?i)\W*(source|from|user\w*) +\W?(target|to|friend\w*)\b[^,;]*", line
-            ):
+            if _SPACED_HEADER.fullmatch(line):
                 yield text.line, _cells(line.lstrip("#% "), " "), " "
 
     layout, delimiter = find_header(text.source, candidates(), find)

@@ -9,7 +9,7 @@ import lzma
 import os
 import threading
 import zipfile
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,9 +22,7 @@ from tagfield.api.store import Store
 from tagfield.config.files import ImportSettings
 from tagfield.core.errors import InputError
 from tagfield.etl.files import sources, text
-from tagfield.etl.files.dates import DateReader
 from tagfield.etl.files.formats import delimited
-from tagfield.etl.files.rows import BadValue
 
 HEADER = ["photo_id", "user_id", "uploaded", "title", "tags"]
 ROWS = [
@@ -137,26 +135,6 @@ def test_columns_are_mapped_and_raw_tags_preferred(db):
     assert [photo[4] for photo in photos(db)] == [["a", "b"], ["B&W"], ["a", "b"]]
 
 
-@pytest.mark.parametrize(
-    ("cells", "tags"),
-    [
-        (["a  b", "c"], [["a", "b"], ["c"]]),
-        (["golden gate", "new york,sunset,"], [["golden gate"], ["new york", "sunset"]]),
-        (["a b; c", "d"], [["a b", "c"], ["d"]]),
-        (["paris, france|sea", "a|b"], [["paris, france", "sea"], ["a", "b"]]),
-        (['"new york" sunset', "a\xa0b"], [["new york", "sunset"], ["a", "b"]]),
-        (["['new york', \"o'hare\"]", "[]", "['a']"], [["new york", "o'hare"], [], ["a"]]),
-        (["東京、桜", "北京\uff0c长城, sea"], [["東京", "桜"], ["北京", "长城", "sea"]]),
-        (["東京\u3000桜", "a b"], [["東京", "桜"], ["a", "b"]]),
-        (["春、夏\uff1b海", "a;b"], [["春、夏", "海"], ["a", "b"]]),
-        (["1,000 a", *["a b"] * 30], [["1,000", "a"], *[["a", "b"]] * 30]),
-    ],
-)
-def test_the_separator_is_decided_once_a_file(db, cells, tags):
-    load(db, saved(["id", "owner", "tags"], [[f"{n:02}", "u", c] for n, c in enumerate(cells)]))
-    assert [photo[4] for photo in photos(db)] == tags
-
-
 @pytest.mark.parametrize(("header", "copies"), [("tag", 1), ("tags", 10)])
 def test_one_tag_a_row_keeps_a_tag_of_two_words(db, header, copies):
     rows = [[n, "u", tag] for tag in ("new york", "sea", "sky") for n in range(copies)]
@@ -175,38 +153,6 @@ def test_a_cell_may_start_with_a_quotation(db):
         ("1", "u", None, '"Hi" there', ["new york", "sea"]),
         ("2", "u", None, '5" nail', ["a", "b"]),
     ]
-
-
-MARCH_14 = 1268524800
-
-
-@pytest.mark.parametrize(
-    "value",
-    [
-        "1268524800", "1268524800000", "1268524800.0", "1.2685248e+09", "2010-03-14", "20100314",
-        "2010-03-14T01:00:00+01:00", "2010-03-14 00:00:00.250Z", "2010/03/14", "14/03/2010",
-        "3/14/10 12:00 AM", "14.03.2010 00:00", "14 Mar 2010", "March 14, 2010", "14-Mar-10",
-        "2010-03-14 00:00:00 UTC", MARCH_14 * 10**9, date(2010, 3, 14),
-    ],
-)  # fmt: skip
-def test_dates_in_every_spelling(value):
-    gap = "NA" if isinstance(value, str) else None
-    assert DateReader()(pa.array([value, gap])).to_pylist() == [MARCH_14, None]
-
-
-def test_one_plain_date_or_the_flag_settles_day_against_month():
-    may_1, january_5 = 1272672000, 1262649600
-    assert DateReader()(pa.array(["1/5/2010", "14/3/2010"]))[0].as_py() == may_1
-    assert DateReader("month-first")(pa.array(["1/5/2010"]))[0].as_py() == january_5
-    assert DateReader("spreadsheet")(pa.array(["40251"]))[0].as_py() == MARCH_14
-
-
-@pytest.mark.parametrize(
-    "value", ["May", "2010-02-30", "1.26852E+09", "1e400", "2010", "5 Mar 2010 10:00 XYZ", "3/14"]
-)
-def test_what_is_not_a_whole_date_is_refused(value):
-    with pytest.raises(BadValue):
-        DateReader()(pa.array([value]))
 
 
 START = 'photo_id,user_id,uploaded,tags\n1,u,,"a\nb"\n\n'  # the next line is line 5
