@@ -12,7 +12,7 @@ PHOTOS_PER_READ = 1024
 # A machine tag, such as a camera app adds, counts for nothing.
 _UNTAGGED = f"""SELECT user_id, id, photo_id, {", ".join(f.name for f in QUERY_FIELDS.values())}
     FROM photos WHERE user_id {{}} :user AND (user_id, id) > (:user, :key)
-    AND (tags = '' OR tags GLOB '*:*=*') ORDER BY user_id, id LIMIT {PHOTOS_PER_READ}"""
+    AND (tags = '' OR tags GLOB '*:*=*') ORDER BY user_id, id LIMIT :limit"""
 
 
 def untagged_photos(db: Database, user_id: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -20,7 +20,7 @@ def untagged_photos(db: Database, user_id: str | None) -> Iterator[tuple[str, di
     sql, user, key = _UNTAGGED.format("=" if user_id else ">="), user_id or "", 0
     while True:
         with db.session():
-            rows = db.execute(sql, {"user": user, "key": key}).fetchall()
+            rows = db.execute(sql, {"user": user, "key": key, "limit": PHOTOS_PER_READ}).fetchall()
         for owner, _, photo_id, *values in rows:
             query = dict(zip(QUERY_FIELDS, values, strict=True))
             if not clean_tags(query.pop("tags").split("\t")):

@@ -187,7 +187,7 @@ class ContextCounts:
             photos,
             tags,
             (history.starts[set_of_row], history.ends[set_of_row]),
-            (history.photo_tags.offsets, history.photo_tags.values),
+            (history.photo_tags.offsets, history.photo_tags.values, history.distinct_tags),
             scratch("tally", len(self.tags), np.int32),
         )
         return CsrCounts(*merged)

@@ -186,6 +186,10 @@ class History(PhotoColumns):
         self.times = np.concatenate(all_times)
         self.photo_tags = Ragged.of_lengths(np.concatenate(lengths), np.concatenate(values))
 
+    @cached_property
+    def distinct_tags(self) -> Array:
+        return np.unique(self.photo_tags.values)
+
     def photos(self, row: int) -> Array:
         """All the photos of a query, earlier and later."""
         return np.arange(self.starts[row], self.ends[row])

@@ -100,44 +100,42 @@ def add_photos(
     photos: Array,
     asked: Array,
     ranges: tuple[Array, Array],
-    photo_tags: tuple[Array, Array],
+    photo_tags: tuple[Array, Array, Array],
     tally: Array,
 ) -> tuple[Array, Array, Array]:
-    """Count into each row, and into `photos`, those of its range of photos that have its tag."""
-    (offsets, tags, counts), (starts, stops), (ends, values) = rows, ranges, photo_tags
-    room = len(tags) + (ends[stops] - ends[starts]).sum()
-    new_offsets = np.zeros(len(offsets), np.int64)
+    """Count into each row, and into `photos`, those of its range of photos that have its tag.
+
+    `photo_tags` is offsets, values and the distinct values, ascending. `tally` is zeroed scratch.
+    """
+    (offsets, tags, counts), (starts, stops), (ends, values, distinct) = rows, ranges, photo_tags
+    room = len(tags)
+    for row in range(len(asked)):
+        room += min(ends[stops[row]] - ends[starts[row]], len(distinct))
+    new_offsets, size = np.zeros(len(offsets), np.int64), 0
     new_tags, new_counts = np.empty(room, np.int32), np.empty(room, np.int32)
     for row, wanted in enumerate(asked):
-        first = size = new_offsets[row]
-        for entry in range(offsets[row], offsets[row + 1]):
-            new_tags[size], tally[tags[entry]] = tags[entry], counts[entry]
-            size += 1
         for photo in range(starts[row], stops[row]):
             own = values[ends[photo] : ends[photo + 1]]
             if wanted == ANY_TAG or _is_among(wanted, own):
                 photos[row] += 1
                 for tag in own:
-                    if tally[tag] == 0:
-                        new_tags[size] = tag
-                        size += 1
                     tally[tag] += 1
+        entry, place = offsets[row], 0  # merge two ascending lists
+        while entry < offsets[row + 1] or place < len(distinct):
+            if entry < offsets[row + 1] and (
+                place == len(distinct) or tags[entry] <= distinct[place]
+            ):
+                tag, count = tags[entry], counts[entry]
+                entry += 1
+            else:
+                tag, count = distinct[place], 0
+                place += 1
+            if count + tally[tag]:
+                new_tags[size], new_counts[size] = tag, count + tally[tag]
+                tally[tag] = 0
+                size += 1
         new_offsets[row + 1] = size
-        _merge_tail(new_tags[first:size], offsets[row + 1] - offsets[row])
-        for entry in range(first, size):
-            new_counts[entry], tally[new_tags[entry]] = tally[new_tags[entry]], 0
-    return new_offsets, new_tags[: new_offsets[-1]], new_counts[: new_offsets[-1]]
-
-
-@kernel
-def _merge_tail(tags: Array, head: int) -> None:
-    """Sort `tags`, whose first `head` are ascending already."""
-    tail = np.sort(tags[head:])
-    for rest in range(len(tail), 0, -1):
-        while head and tags[head - 1] > tail[rest - 1]:
-            tags[head + rest - 1] = tags[head - 1]
-            head -= 1
-        tags[head + rest - 1] = tail[rest - 1]
+    return new_offsets, new_tags[:size], new_counts[:size]
 
 
 @kernel

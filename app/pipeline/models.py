@@ -1,7 +1,9 @@
 """Training data from a store, and the models that a store keeps."""
 
 import inspect
+import sqlite3
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -11,7 +13,7 @@ import numpy as np
 
 from tagfield.config.build import KeptSettings, TagSettings
 from tagfield.core.arrays import Array, load_arrays
-from tagfield.core.errors import DataError
+from tagfield.core.errors import DataError, StoreError
 from tagfield.core.reporter import SILENT, Reporter
 from tagfield.db.database import Database
 from tagfield.db.stages import (
@@ -117,7 +119,8 @@ class SavedModels:
 
     def keep(self, method: Method, model: Recommender, summary: dict[str, int]) -> None:
         if key := self._key(method, model.data):
-            with Database(self._store) as db:
+            # A model that cannot be kept, as on a full disk, answers all the same.
+            with suppress(OSError, sqlite3.Error, StoreError), Database(self._store) as db:
                 save_model(db, method.name, self._inputs, key, model.save, summary)
 
     def _key(self, method: Method, data: TrainingData) -> dict[str, Any] | None:

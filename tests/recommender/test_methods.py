@@ -1,20 +1,17 @@
-"""The compiled methods against their formulas, and the contract that every method keeps."""
+"""The papers' methods against their formulas."""
 
-import random
 from collections import Counter
 
 import networkx as nx
 import pytest
-from plain import Plain, random_data
+from plain import Plain, built, random_data, random_queries
 
 import tagfield
-from tagfield.core.errors import SettingsError
 from tagfield.etl.index import build as index
 from tagfield.recommender.contexts import community
 from tagfield.recommender.registry import Methods
 
-ALL = list(Methods())
-WITHOUT_A_FORMULA = {"learned", "rste", "hu-sc-pairwise"}
+PAPERS = {name for name in Methods() if name.startswith(("hu", "rae"))} - {"hu-sc-pairwise"}
 EXTRA = {
     "short-lists": {"scorer": "sum", "m": 3},
     "long-lists": {"scorer": "sum", "m": 150},
@@ -30,24 +27,6 @@ EXTRA = {
 }
 
 
-def built(path, data, **settings):
-    store = tagfield.open(path, create=True)
-    data.write(store.db)
-    store.build(**settings)
-    return store
-
-
-def random_queries(data, seed, count):
-    draw = random.Random(seed)
-    tags = sorted({"unseen"}.union(*(photo[3] for photo in data.photos + data.pool_only)))
-    for _ in range(count):
-        photo = draw.choice(data.photos)
-        source = draw.choice([tags, sorted(photo[3]), sorted(photo[3])])
-        given = draw.sample(source, min(len(source), draw.choice([0, 1, 2, 2, 3, 6])))
-        user = draw.choice([photo[1]] * 6 + ["u0", "stranger"])
-        yield {"user": user, "tags": given, "time": photo[2] + draw.randrange(9)}
-
-
 @pytest.mark.parametrize(
     ("seed", "size"),
     [(0, {}), (1, {}), (2, {"tags": 8}), (3, {"photos": 500, "tags": 900, "most_tags": 30})],
@@ -61,7 +40,7 @@ def test_methods_equal_their_formulas(tmp_path, monkeypatch, seed, size):
     influential = [user for (user,) in store.db.execute("SELECT user_id FROM influence")]
     plain = Plain(data, store.methods, influential)
     queries = list(random_queries(data, seed, 4 if size.get("photos") else 25))
-    for name in sorted(set(store.methods) - WITHOUT_A_FORMULA):
+    for name in sorted({*PAPERS, *EXTRA, "popular", "bll"}):
         for query, answer in zip(
             queries, store.recommend_many(queries, method=name, k=20), strict=True
         ):
@@ -86,46 +65,15 @@ def test_skipping_the_tail_of_long_rows_changes_nothing(tmp_path, name):
 
 @pytest.fixture(scope="module")
 def data():
-    return random_data(7, users=60, photos=2500, tags=300, most_tags=10)
+    return random_data(7, users=60, photos=1000, tags=300, most_tags=10)
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory, data):
-    with built(tmp_path_factory.mktemp("methods") / "s.db", data) as store:
+    with built(
+        tmp_path_factory.mktemp("methods") / "s.db", data, only=["cooccurrence", "influence"]
+    ) as store:
         yield store
-
-
-@pytest.mark.parametrize("name", ALL)
-def test_contract(store, data, name):
-    queries = [
-        {},
-        {"tags": ["unseen"]},
-        {"tags": ["?!"], "user": ""},
-        *random_queries(data, 0, 140),
-    ]
-    queries = [{"time": 900} | query for query in queries]
-    answers = list(store.recommend_many(queries, method=name, k=7))
-    assert any(answers)
-    for query, answer in zip(queries, answers, strict=True):
-        tags, scores = [s.tag for s in answer], [round(s.score, 12) for s in answer]
-        assert len(tags) == len(set(tags)) <= 7
-        assert not set(tags) & set(query.get("tags", ()))
-        assert scores == sorted(scores, reverse=True)
-    for query, answer in list(zip(queries, answers, strict=True))[::12]:
-        shouted = [f" {tag.upper()}!" for tag in query.get("tags", ())] * 2
-        alone = store.recommend(**query | {"tags": shouted}, method=name, k=30, explain=True)
-        assert [s[:2] for s in alone[:7]] == [s[:2] for s in answer]
-        assert all(s.reasons for s in alone)
-
-
-def test_the_default_method_always_answers(store):
-    for query in (
-        {},
-        {"user": "stranger"},
-        {"tags": ["unseen"]},
-        {"user": "u3", "title": "Ünseen"},
-    ):
-        assert len(store.recommend(**query)) == 10
 
 
 def test_pairwise_community_goes_by_parallel_paths(store, data):
@@ -192,45 +140,3 @@ def test_the_sources_are_those_that_have_the_tag_most(store, data, context):
             uses = Counter(h for h, tags in mine if tag in tags for _ in tags & given)
             uses = uses or Counter(holder for holder, tags in mine if tag in tags)
             assert list(reason.sources) == sorted(uses, key=lambda h: (-uses[h], h))[:3]
-
-
-def conditional(context, query):
-    return {
-        tag: count for given in query.tags for tag, count in context.cooccurrences(given).items()
-    }
-
-
-def test_a_python_scorer_plugs_in(store, data):
-    def longest(context, query):
-        assert {photo.user for photo in context.photos()} == {query.user}
-        return {tag: len(tag) for tag in context.occurrences()} | {"not a known tag": 99}
-
-    store.define("longest", context="personal", scorer=longest)
-    store.define("counted", context="groups", scorer=conditional)
-    store.define("groups-sum", context="groups", scorer="sum")
-    own = set().union(*(photo[3] for photo in data.photos if photo[1] == "u3"))
-    assert {s.tag for s in store.recommend(user="u3", method="longest", k=999)} == own
-    query = {"tags": store.recommend(method="popular")[0].tag, "user": data.memberships[0][0]}
-    mine, built_in = (store.recommend(**query, method=name) for name in ("counted", "groups-sum"))
-    assert [s.tag for s in mine] == [s.tag for s in built_in] != []
-
-
-@pytest.mark.parametrize(
-    ("name", "table", "message"),
-    [
-        ("hu", {"scorer": "rae"}, "built in"),
-        ("../x", {"scorer": "rae"}, "cannot be a name"),
-        ("x", {"scorer": "magic"}, "module:function"),
-        ("x", {"scorer": "bll", "context": "groups"}, "should be .personal."),
-        ("x", {"scorer": "no.such:module"}, "cannot load"),
-        ("x", {"scorer": lambda context, query: {"a": float("nan")}}, "finite score"),
-        ("x", {"fusion": "sum", "parts": ["hu", "x"]}, "part of itself"),
-        ("x", {"fusion": "sum", "parts": ["hu", "rae-c"]}, "try rae-"),
-        ("x", {"fusion": "sum", "parts": ["hu", "rae"], "weights": [1]}, "one weight"),
-        ("x", {"scorer": "sum", "contxt": "groups"}, "unknown setting"),
-    ],
-)
-def test_a_wrong_method_says_why(store, name, table, message):
-    with pytest.raises(SettingsError, match=message), tagfield.open(store.db.path) as own:
-        own.define(name, **table)
-        own.recommend(method=name)

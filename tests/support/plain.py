@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 from stores import fill
 
+import tagfield
+
 
 @dataclass
 class Data:
@@ -57,6 +59,24 @@ def random_data(seed, users=12, photos=150, tags=40, most_tags=8):
         ),
         made[listed:],
     )
+
+
+def built(path, data, **settings):
+    store = tagfield.open(path, create=True)
+    data.write(store.db)
+    store.build(**settings)
+    return store
+
+
+def random_queries(data, seed, count):
+    draw = random.Random(seed)
+    tags = sorted({"unseen"}.union(*(photo[3] for photo in data.photos + data.pool_only)))
+    for _ in range(count):
+        photo = draw.choice(data.photos)
+        source = draw.choice([tags, sorted(photo[3]), sorted(photo[3])])
+        given = draw.sample(source, min(len(source), draw.choice([0, 1, 2, 2, 3, 6])))
+        user = draw.choice([photo[1]] * 6 + ["u0", "stranger"])
+        yield {"user": user, "tags": given, "time": photo[2] + draw.randrange(9)}
 
 
 class Plain:

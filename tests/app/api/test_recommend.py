@@ -2,10 +2,13 @@
 
 import json
 
+import pandas as pd
 import pytest
 from stores import fill
 
 import tagfield
+from tagfield.db import untagged
+from tagfield.recommender.models import fit
 
 
 @pytest.fixture
@@ -82,3 +85,66 @@ def test_misuse_exits_with_2(path, cli, flags, message):
 def test_explain_names_the_community(path, cli):
     result = cli("recommend", path, "sea", "--user", "007", "--method", "hu", "--explain", "-k", 1)
     assert result.stdout.startswith("sky") and "community's photos (hu-sc): bo" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ({"latitude": 44}, "both a latitude and a longitude"),
+        ({"latitude": -122.3, "longitude": 47.6}, "latitude = -122.3"),
+        ({"history": ["sea"]}, "a photo is a dict"),
+        ({"history": [{"tags": "sea sky"}]}, "give a list"),
+        ({"history": [{}] * 10_001}, "at most 10000"),
+    ],
+)
+def test_a_wrong_query_says_why(path, query, cause):
+    with tagfield.open(path) as store, pytest.raises(tagfield.TagfieldError, match=cause):
+        store.recommend(**query)
+
+
+def test_a_data_frames_row_is_a_query():
+    frame = pd.DataFrame({"item": [7, None], "user": pd.array([None, "bo"], "string")})
+    queries = [tagfield.Query.model_validate(dict(row)) for _, row in frame.iterrows()]
+    assert [(query.item, query.user) for query in queries] == [("7", None), (None, "bo")]
+
+
+def test_untagged_photos_get_suggestions_as_of_their_upload(db, path, cli, monkeypatch):
+    monkeypatch.setattr(untagged, "PHOTOS_PER_READ", 2)
+    fill(db, [("=4", "007", 15, ""), ("5", "007", 25, "geo:lat=1"), ("6", "bo", 1, "")])
+    flags = "recommend", path, "--untagged", "--method", "hu-pt", "-k", 2
+    assert cli(*flags, "--min-score", 1).stdout.splitlines() == [
+        "photo_id,user_id,rank,tag,label,score",
+        "'=4,007,1,sea,sea,1.0",
+        "'=4,007,2,sky,sky,1.0",
+        "5,007,1,sea,sea,1.0",
+        "5,007,2,boat,boat,1.0",
+    ]
+    assert json.loads(cli(*flags, "--json", "--user", "bo").stdout) == {
+        "id": "6",
+        "user": "bo",
+        "tags": [],
+    }
+    assert "no user 'al'" in cli(*flags, "--user", "al", code=1).stderr
+    assert "give only --user" in cli(*flags, "--title", "x", code=2).stderr
+    with tagfield.open(path) as store:
+        assert [photo.photo_id for photo in store.recommend_untagged()] == ["=4", "5", "6"]
+
+
+def test_a_method_that_trains_answers_from_a_read_only_store(path, monkeypatch):
+    files = sorted(path.parent.rglob("*"))
+    monkeypatch.setattr("os.access", lambda *_, **__: False)
+    with tagfield.open(path) as store:
+        assert store.recommend(user="007", method="rste")
+    assert sorted(path.parent.rglob("*")) == files
+
+
+def test_a_model_fitted_beside_forget_is_not_kept(path, monkeypatch):
+    def fit_while_forgetting(model, reporter):
+        with tagfield.open(path) as other:
+            other.forget("bo")
+        return fit(model, reporter)
+
+    monkeypatch.setattr("tagfield.recommender.models.fit", fit_while_forgetting)
+    with tagfield.open(path) as store:
+        store.recommend(user="007", method="rste")
+        assert not [*store.db.index_folder.glob("model*")]
