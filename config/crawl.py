@@ -12,6 +12,7 @@ from tagfield.core.cleaning import clean_tag
 
 FLICKR_URL = "https://api.flickr.com/services/rest/"
 FLICKR_CALLS_PER_HOUR = 3600
+SIMULATED_HEADER = "X-Tagfield-Simulated"  # on replies from a store of made-up data
 FLICKR_ID = re.compile(r"\d+@N\d+", re.ASCII)
 POOL_PHOTOS = 500
 MAX_REQUIRED_TAGS = 20  # Flickr's limit
@@ -97,7 +98,7 @@ class CrawlSettings(Settings):
     full: bool = Field(False, description="With --refresh: every page, not only the newest.")
     grow: bool = Field(False, description="Let contacts found by a refresh join the crawl.")
     accept_empty: bool = Field(
-        False, description="Remove the rows of held lists that are still empty."
+        False, description="Remove the rows of a list that has become empty at once."
     )
     max_calls: int | None = _cap("Stop this run after this many calls.")
     calls_per_hour: float = Field(

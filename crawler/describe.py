@@ -1,11 +1,14 @@
 """The crawl's status in words."""
 
+import json
+import shlex
 from datetime import UTC, datetime
 from typing import Any
 
 from tagfield.config import CRAWL_DATES
 from tagfield.core.wording import counted, duration, utc
 
+GAPS_SHOWN = 10
 LISTS = {
     "contacts": "contact list",
     "photos": "photo list",
@@ -23,21 +26,43 @@ def _length(length: dict[str, int]) -> str:
 
 
 def _by_kind(counts: dict[str, int]) -> str:
-    return ", ".join(counted(count, LISTS[kind]) for kind, count in counts.items() if count)
+    return ", ".join(
+        counted(count, LISTS.get(kind, f"{kind} list")) for kind, count in counts.items() if count
+    )
 
 
-def _as_flags(scope: dict[str, Any]) -> str:
-    """The flags that ask for this data set."""
-    flags = [] if scope["groups"] else ["--no-groups"]
-    for name, value in scope.items():
+def as_flags(settings: dict[str, Any]) -> str:
+    """The flags that ask for this data set or search."""
+    flags = [] if settings.get("groups", True) else ["--no-groups"]
+    for name, value in settings.items():
         flag = f"--{name.replace('_', '-')}"
         if name == "groups" or value is None or (name != "hops" and not value):
             continue
         for part in value if isinstance(value, list) else [value]:
-            flags.append(
-                flag if part is True else f"{flag} {_moment(part) if name in CRAWL_DATES else part}"
-            )
+            written = _moment(part) if name in CRAWL_DATES else shlex.quote(str(part))
+            flags.append(flag if part is True else f"{flag} {written}")
     return " ".join(flags)
+
+
+def list_name(kind: str, owner: str) -> str:
+    if kind == "search":
+        return f"the search {as_flags(json.loads(owner))}"
+    return f"the {LISTS.get(kind, f'{kind} list')} of {owner}"
+
+
+def gap_text(gap: dict[str, Any]) -> str:
+    end = "on" if gap["until"] is None else f"to {utc(gap['until'])}"
+    return f"uploaded from {utc(gap['since'])} {end}: {gap['cause']}"
+
+
+def _search_lines(search: dict[str, Any]) -> list[str]:
+    state = {"done": search["coverage"], "unwanted": "left unfinished"}.get(search["state"])
+    found, gaps = counted(search["results"], "photo"), search["gaps"]
+    lines = [f"  Search {as_flags(search['query'])}: {found}, {state or 'unfinished'}"]
+    lines += [f"    may lack photos {gap_text(gap)}" for gap in gaps[:GAPS_SHOWN]]
+    if len(gaps) > GAPS_SHOWN:
+        lines.append(f"    and in {len(gaps) - GAPS_SHOWN:,} more spans, which --json lists")
+    return lines
 
 
 def _is_open(status: dict[str, Any]) -> bool:
@@ -55,11 +80,12 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
     """Lines for `crawl_status`. A store that was never crawled has none."""
     if not status["settings"]:
         return []
-    lines = [
-        f"Crawl: {crawl_condition(status)}",
-        f"  Seeds: {', '.join(status['seeds']) or 'none'}",
-        f"  Settings: {_as_flags(status['settings'])}",
-    ]
+    lines = [f"Crawl: {crawl_condition(status)}"]
+    if status["seeds"] or not status["searches"]:
+        lines.append(f"  Seeds: {', '.join(status['seeds']) or 'none'}")
+    lines.append(f"  Settings: {as_flags(status['settings'])}")
+    for search in status["searches"]:
+        lines += _search_lines(search)
     for hop in status["hops"]:
         gone = f", {hop['gone']:,} deleted or hidden" if hop["gone"] else ""
         pending = f", {counted(hop['pending'], 'list')} pending" if hop["pending"] else ""
@@ -82,11 +108,14 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
     lines += [f"  {name}: {fact}" for name, fact in facts.items() if fact]
     for state, heading in (
         ("failed", "Failed and set aside, to be tried on the next run"),
-        ("held", "Held, because suddenly empty (--accept-empty removes their rows)"),
+        (
+            "held",
+            "Held, because suddenly empty (the next run removes their rows if they still are)",
+        ),
     ):
         if status[state]:
             lines.append(f"  {heading}: {status[state]:,}")
         for entry in status[f"{state}_lists"]:
             cause = f": {entry['cause']}" if entry["cause"] else ""
-            lines.append(f"    the {LISTS[entry['kind']]} of {entry['owner']}{cause}")
+            lines.append(f"    {list_name(entry['kind'], entry['owner'])}{cause}")
     return lines

@@ -14,7 +14,7 @@ from tagfield.config.crawl import CrawlSettings
 from tagfield.core.reporter import Reporter
 from tagfield.core.wording import duration
 from tagfield.crawler.client import Client
-from tagfield.crawler.credentials import CrawlError, Credentials
+from tagfield.crawler.credentials import Credentials
 from tagfield.crawler.health import Health
 from tagfield.crawler.quota import Quota
 from tagfield.crawler.replies import POOL, Answer, Failure
@@ -169,10 +169,6 @@ class Dispatcher:
             work.answered(request, result)
 
     def _failed(self, work: Work, request: Request, failure: Failure) -> None:
-        if failure.cause in ("HTTP 404", "HTTP 405") and self._health.answered == -inf:
-            raise CrawlError(
-                f"{self._url} answers {failure.cause}; give --api-url the whole REST endpoint"
-            )
         if pause := self._health.note_failure(
             request.method, failure, is_probe=not request.subject, is_retry=request.tries > 1
         ):

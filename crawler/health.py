@@ -6,16 +6,28 @@ from math import inf
 
 from tagfield.core.reporter import Reporter
 from tagfield.core.wording import duration
-from tagfield.crawler.replies import CONTACTS, GROUPS, POOL, PUBLIC_PHOTOS, Failure
+from tagfield.crawler.credentials import CrawlError
+from tagfield.crawler.replies import (
+    BAD_SIGNATURE,
+    CHECK_KEY,
+    CONTACTS,
+    GROUPS,
+    POOL,
+    PUBLIC_PHOTOS,
+    Failure,
+)
 
-FAILURES_IN_PER_OUTAGE = 8
+OUTAGE_FAILURES = 8
 # When this many requests in a row fail in one method, it is down, whatever the others do.
-REQUESTS_IN_PER_OUTAGE = 20
+METHOD_OUTAGE_REQUESTS = 20
 FIRST_WAIT = 1
-LONGEST_PROBE_WAIT = 60
-LONGEST_PAUSE = 900
+MAX_PROBE_WAIT = 60
+MAX_PAUSE = 900
 # A method that fails alone is waited for as long as it has worked in this run, within these limits.
 MIN_PATIENCE, MAX_PATIENCE = 120, 6 * 3600
+# How many times FIRST_WAIT every call may be denied, before the key has worked in a run and after.
+DENIAL_WAITS = 10, 30
+MIN_DENIALS = 4
 PROBE_METHODS = (PUBLIC_PHOTOS, CONTACTS, GROUPS, POOL)
 
 
@@ -34,6 +46,7 @@ class Health:
         self._first_answers: dict[str, float] = {}
         self._last_probed: str | None = None
         self._others_answer_since: float | None = None
+        self._denials: list[float] = []  # when each came, since the last answer
 
     @property
     def is_down(self) -> bool:
@@ -42,7 +55,7 @@ class Health:
     @property
     def _method_down(self) -> str | None:
         failing = self._failing_requests
-        return next((m for m in failing if failing[m] >= REQUESTS_IN_PER_OUTAGE), None)
+        return next((m for m in failing if failing[m] >= METHOD_OUTAGE_REQUESTS), None)
 
     @property
     def _suspect(self) -> str:
@@ -60,7 +73,7 @@ class Health:
         """Seconds before the next call. They go singly until one shows that they are welcome."""
         now = time.monotonic()
         if self._down_since is not None:
-            pause = min(max(FIRST_WAIT, (self._failed - self._down_since) / 8), LONGEST_PROBE_WAIT)
+            pause = min(max(FIRST_WAIT, (self._failed - self._down_since) / 8), MAX_PROBE_WAIT)
             return max(0, self._failed + pause - now)
         if self.answered == -inf or self._throttled_since is not None:
             return max(0, self.sent + FIRST_WAIT - now)
@@ -68,6 +81,7 @@ class Health:
 
     def note_answer(self, method: str, sent: float, *, is_probe: bool) -> None:
         now = time.monotonic()
+        self._denials.clear()
         if is_probe and method != self._suspect and self.is_down:
             self._last_probed = method
             self._others_answer_since = self._others_answer_since or now
@@ -89,11 +103,13 @@ class Health:
         """Return the seconds for which every call with this key must pause."""
         now = self._failed = time.monotonic()
         self._failures += 1
+        if failure.is_denial:
+            self._note_denial(failure.cause, now)
         if failure.is_throttling:
             return self._pause(failure, now)
         if not (is_probe or is_retry):
             self._failing_requests[method] += 1
-        is_outage = is_probe or self._method_down or self._failures >= FAILURES_IN_PER_OUTAGE
+        is_outage = is_probe or self._method_down or self._failures >= OUTAGE_FAILURES
         if is_outage and not self.is_down:
             self._down_since = now
             silent = self._method_down or "Flickr"
@@ -101,6 +117,26 @@ class Health:
         if is_probe:
             self._note_failed_probe(method, failure.cause, now)
         return 0
+
+    def _note_denial(self, cause: str, now: float) -> None:
+        """A proxy can deny a call in passing. Denials that last end the run."""
+        self._denials.append(now)
+        has_worked = self.answered > -inf
+        waited = now - self._denials[0]
+        lasts = (
+            len(self._denials) >= MIN_DENIALS and waited >= DENIAL_WAITS[has_worked] * FIRST_WAIT
+        )
+        if cause == BAD_SIGNATURE and (lasts or not has_worked):
+            raise CrawlError(
+                f"Flickr refused the signature (HTTP 401); {CHECK_KEY}, and this machine's clock"
+            )
+        if cause in ("HTTP 404", "HTTP 405") and not has_worked:
+            raise CrawlError(f"the server answers {cause}; give --api-url the whole REST endpoint")
+        if lasts:
+            raise CrawlError(
+                f"Flickr has denied every call for {duration(waited)} ({cause}), so the key or "
+                f"this machine's address may be blocked; {CHECK_KEY}, and any proxy"
+            )
 
     def _note_failed_probe(self, method: str, cause: str, now: float) -> None:
         self._last_probed = method
@@ -123,7 +159,7 @@ class Health:
         """Without a Retry-After, pause as long again as the throttling has lasted."""
         if self._throttled_since is None:
             self._throttled_since = now
-        backoff = min(max(2 * FIRST_WAIT, now - self._throttled_since), LONGEST_PAUSE)
+        backoff = min(max(2 * FIRST_WAIT, now - self._throttled_since), MAX_PAUSE)
         seconds = backoff if failure.retry_after is None else max(failure.retry_after, FIRST_WAIT)
         if self.sent > self._throttled:  # calls that were already in flight share one note
             self._reporter.note(f"Flickr says to slow down: pausing for {duration(seconds)}.")

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable
 from math import inf
+from typing import Any
 
 from tagfield.config.crawl import CrawlSettings
 from tagfield.core.reporter import Reporter
 from tagfield.core.wording import counted, duration
 from tagfield.db.crawl.estimates import SAMPLE, Projection, Tallies, project
-from tagfield.db.crawl.lists import Listing, Mode, count_stale
+from tagfield.db.crawl.lists import Listing, Mode, count_stale, stage
 from tagfield.db.database import Database
 
 TASK = "Crawling"
@@ -29,10 +30,10 @@ class ProgressMeter:
         self._began, self._shown = time.monotonic(), -inf
         self._projected_hop, self._was_partial = 0, False
 
-    def update(self, listing: Listing) -> None:
+    def update(self, listing: Listing[Any]) -> None:
         """Called with the list that is next in line."""
         now, is_first = time.monotonic(), listing.progress.mode == "first"
-        awaits_projection = is_first and not self._projected_hop and listing.hop
+        awaits_projection = is_first and not self._projected_hop and listing.hop > 0
         if now - self._shown < SECONDS_BETWEEN_UPDATES and not awaits_projection:
             return
         self._shown = now
@@ -40,7 +41,7 @@ class ProgressMeter:
         projection = project(tallies, self._settings.scope())
         hop = min(tallies.known_hops(), self._settings.hops)
         is_news = hop > self._projected_hop or (self._was_partial and not projection.is_partial)
-        if is_first and is_news:
+        if is_first and is_news and listing.hop >= 0:
             self._projected_hop, self._was_partial = hop, projection.is_partial
             self._note_projection(hop, tallies, projection)
 
@@ -49,19 +50,23 @@ class ProgressMeter:
         pace = 3600 / self._settings.calls_per_hour
         if calls >= 20:
             pace = max(pace, (now - self._began) / calls)
-        stage = (f"hop {listing.hop}", "groups", "pools")[listing.phase] if is_first else "refresh"
-        detail = (
-            f"{stage}, {counted(tallies.count(kind='photos'), 'user')}, "
-            f"{counted(tallies.stored['photos'], 'photo')}, {counted(calls, 'call')}, "
-            f"about {duration(left * pace)} left"
+        users = tallies.count(kind="photos")
+        facts = (
+            stage(listing.kind, listing.hop, listing.progress.mode),
+            counted(users, "user") if users else "",
+            counted(tallies.stored["photos"], "photo"),
+            counted(calls, "call"),
+            f"about {duration(left * pace)} left",
         )
+        detail = ", ".join(filter(None, facts))
         self._reporter.progress(TASK, calls, calls + left, detail)
 
     def _note_projection(self, hop: int, tallies: Tallies, projection: Projection) -> None:
         users, calls, is_partial = projection
         rate = self._settings.calls_per_hour
         days = calls / rate / 24
-        lacks_pools = self._settings.groups and not tallies.count("done", kind="groups")
+        has_groups = self._settings.groups and not self._settings.contacts_only
+        lacks_pools = has_groups and not tallies.count("done", kind="groups")
         self._reporter.note(
             f"Hop {hop} has {counted(tallies.users(hop), 'user')}. "
             f"Projected: {'at least ' if is_partial else ''}"

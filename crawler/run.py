@@ -9,15 +9,15 @@ from tagfield.core.reporter import SILENT, Reporter
 from tagfield.core.wording import counted
 from tagfield.crawler.credentials import CrawlError, Credentials, credentials_from_environment
 from tagfield.crawler.dispatch import Dispatcher
+from tagfield.crawler.frontier import Frontier
 from tagfield.crawler.progress import ProgressMeter
 from tagfield.crawler.quota import ledger_name
 from tagfield.crawler.remembered import with_remembered
-from tagfield.crawler.sources.frontier import Frontier
-from tagfield.crawler.sources.lister import Lister
+from tagfield.crawler.sources.registry import SOURCES
 from tagfield.crawler.sources.seeds import SeedLookups
 from tagfield.crawler.work import ListWork
-from tagfield.db.crawl import lists as crawl_lists
-from tagfield.db.crawl.estimates import Tallies
+from tagfield.db.crawl import lists
+from tagfield.db.crawl.estimates import FETCHED, OPEN, Tallies
 from tagfield.db.crawl.lists import Mode
 from tagfield.db.crawl.state import crawl_state, marked_running, remember, seeds, small_cache
 from tagfield.db.database import Database
@@ -36,15 +36,21 @@ class CrawlSummary:
     photos: int
     set_aside: int
     held: int
+    cut_short: int  # lists and searches with a gap
 
     def __str__(self) -> str:
         ending = "Finished" if self.finished else "Stopped at --max-calls"
-        removed = f" Removed {counted(self.removed, 'row')}." if self.removed else ""
-        held = f" Holding {counted(self.held, 'list')} that became empty." if self.held else ""
-        return (
-            f"{ending} after {counted(self.calls, 'call')}: {counted(self.users, 'user')}, "
-            f"{counted(self.contacts, 'contact')}, {counted(self.photos, 'photo')}.{removed}{held}"
+        counts = {"user": self.users, "contact": self.contacts} if self.users else {}
+        stored = ", ".join(
+            counted(n, noun) for noun, n in (counts | {"photo": self.photos}).items()
         )
+        remarks = (
+            self.removed and f"Removed {counted(self.removed, 'row')}.",
+            self.held and f"Holding {counted(self.held, 'list')} that became empty.",
+            self.cut_short and f"Flickr cut {counted(self.cut_short, 'list')} short; see `status`.",
+        )
+        done = f"{ending} after {counted(self.calls, 'call')}: {stored}."
+        return " ".join([done, *(remark for remark in remarks if remark)])
 
 
 def crawl(
@@ -57,45 +63,47 @@ def crawl(
     credentials = credentials or credentials_from_environment()
     with db.only_one("crawl"), marked_running(db), small_cache(db):
         settings = with_remembered(db, settings)
-        lister = Lister(db, settings, reporter)
+        sources = [source(db, settings, reporter) for source in SOURCES]
         with closing(Dispatcher(settings, credentials, reporter)) as dispatcher:
             lookups = SeedLookups(db, settings.seed, reporter)
             finished = dispatcher.run(lookups)
             frontier = Frontier(db, settings)
             with db.writing():
                 lookups.add_ids()
-                _begin(db, settings, frontier, ledger_name(credentials.key))
+                lists.retry_set_aside(db)
+                earlier = CrawlSettings.of(**crawl_state(db).get("scope", settings.scope()))
+                for source in sources:
+                    source.start(earlier)
+                frontier.open(earlier)
                 refresh = _begin_round(db, settings)
+                remember(
+                    db,
+                    scope=settings.scope(),
+                    api_url=settings.api_url,
+                    calls_per_hour=settings.calls_per_hour,
+                    ledger=ledger_name(credentials.key),
+                )
             meter = ProgressMeter(db, settings, reporter, refresh, lambda: dispatcher.calls)
             with closing(meter):
-                finished &= dispatcher.run(ListWork(lister, frontier, refresh, meter.update))
+                work = ListWork(db, sources, frontier, refresh, reporter, meter.update)
+                finished &= dispatcher.run(work)
         if refresh:
             _end_round(db, refresh[0])
-        return _summary(db, finished, dispatcher.calls, lister.removed)
-
-
-def _begin(db: Database, settings: CrawlSettings, frontier: Frontier, ledger: str) -> None:
-    crawl_lists.retry_set_aside(db)
-    if settings.accept_empty:
-        crawl_lists.relist_held(db)
-    frontier.open(crawl_state(db).get("scope"))
-    remember(
-        db,
-        scope=settings.scope(),
-        api_url=settings.api_url,
-        calls_per_hour=settings.calls_per_hour,
-        ledger=ledger,
-    )
+        return _summary(db, finished, dispatcher.calls, sum(source.removed for source in sources))
 
 
 def _begin_round(db: Database, settings: CrawlSettings) -> tuple[Mode, float] | None:
     """A round refreshes what was listed before it began. An interrupted round goes on."""
-    if not settings.refresh:
-        return None
+    now, rounds = time.time(), crawl_state(db).get("refresh", {})
+    if lists.set_back(db, now - 0.001) or any(began > now for began in rounds.values()):
+        rounds = {}  # the clock was wrong, so their times say nothing
     mode: Mode = "whole" if settings.full else "newest"
-    rounds = {mode: time.time()} | crawl_state(db).get("refresh", {})
+    if settings.accept_empty or not (settings.refresh and mode in rounds):
+        lists.relist_held(db)
+    if settings.refresh:
+        rounds.setdefault(mode, now)
     remember(db, refresh=rounds)
-    return mode, rounds[mode]
+    return (mode, rounds[mode]) if settings.refresh else None
 
 
 def _end_round(db: Database, mode: Mode) -> None:
@@ -106,8 +114,7 @@ def _end_round(db: Database, mode: Mode) -> None:
 
 def _summary(db: Database, finished: bool, calls: int, removed: int) -> CrawlSummary:
     tallies, rows = Tallies(db), row_counts(db)
-    users = tallies.count(kind="photos")
-    if users and users == tallies.count("gone", kind="photos"):
+    if tallies.count("gone") and not tallies.count(*OPEN, *FETCHED) and seeds(db):
         raise CrawlError(
             f"Flickr shows no user {', '.join(seeds(db))}: unknown, deleted or hidden; "
             "give another --seed"
@@ -116,9 +123,10 @@ def _summary(db: Database, finished: bool, calls: int, removed: int) -> CrawlSum
         finished=finished,
         calls=calls,
         removed=removed,
-        users=users,
+        users=tallies.count(kind="photos"),
         contacts=rows["contacts"],
         photos=rows["photos"],
         set_aside=tallies.count("failed"),
         held=tallies.count("held"),
+        cut_short=tallies.count(*FETCHED, coverage="cut short"),
     )

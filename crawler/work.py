@@ -1,16 +1,20 @@
 """The order in which lists are fetched, and the transaction around each reply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from tagfield.crawler.describe import LISTS
+from tagfield.core.reporter import Reporter
+from tagfield.crawler.describe import list_name
 from tagfield.crawler.dispatch import Request
-from tagfield.crawler.replies import DATED_PHOTOS, Answer, LoginNeeded, Page
-from tagfield.crawler.sources.frontier import Frontier
-from tagfield.crawler.sources.lister import Lister
-from tagfield.crawler.sources.paging import request_for
-from tagfield.db.crawl import lists as crawl_lists
-from tagfield.db.crawl import rows as crawl_rows
-from tagfield.db.crawl.lists import Listing, Mode, PageCursor
+from tagfield.crawler.frontier import Frontier
+from tagfield.crawler.replies import Answer, LoginNeeded, Page
+from tagfield.crawler.sources.source import Source
+from tagfield.db.crawl import lists
+from tagfield.db.crawl.lists import Mode
+from tagfield.db.database import Database
+from tagfield.db.provenance import mark_simulated
+
+type Listing = lists.Listing[Any]
 
 
 class ListWork:
@@ -18,14 +22,17 @@ class ListWork:
 
     def __init__(
         self,
-        lister: Lister,
+        db: Database,
+        sources: Sequence[Source[Any]],
         frontier: Frontier,
         refresh: tuple[Mode, float] | None,
+        reporter: Reporter,
         on_step: Callable[[Listing], None],
     ) -> None:
-        self._lister, self._frontier, self._db = lister, frontier, lister.db
-        self._refresh, self._on_step = refresh, on_step
-        self._dates_refused = False
+        self._db, self._frontier, self._refresh = db, frontier, refresh
+        self._reporter, self._on_step = reporter, on_step
+        self._sources = {source.kind: source for source in sources}
+        self._cursors = {source.kind: source.cursor for source in sources}
 
     def next(self, flying: list[Listing], waiting: list[Listing]) -> Request | None:
         self._frontier.advance()
@@ -33,61 +40,66 @@ class ListWork:
         if not listing:
             return None
         self._on_step(listing)
-        return request_for(listing, self._lister.settings, dates_refused=self._dates_refused)
+        return self._sources[listing.kind].request(listing)
 
     def _next_listing(self, flying: list[Listing], busy: set[int]) -> Listing | None:
         first_calls = [other for other in flying if other.progress.mode == "first"]
-        # If a user's photo list says that they are gone, their other lists need no call.
+        # If a user turns out to be gone, their other lists need no call.
         unproven = {
             other.owner
             for other in first_calls
-            if other.kind == "photos" and other.progress.page == 1 and other.hop
+            if self._sources[other.kind].tells_if_user_exists
+            and other.progress.page == 1
+            and other.hop
         }
-        while listing := crawl_lists.next_pending(self._db, busy):
+        while listing := lists.next_pending(self._db, self._cursors, busy):
             if listing.phase and any(other.phase == 0 for other in first_calls):
                 return None  # those calls may yet add contacts and photos, which come first
             if listing.owner not in unproven:
                 return listing
             busy.add(listing.id)
-        return crawl_lists.next_stale(self._db, *self._refresh, busy) if self._refresh else None
+        return self._refresh and lists.next_stale(self._db, self._cursors, busy, *self._refresh)
 
     def answered(self, request: Request, answer: Answer) -> None:
-        if isinstance(answer, LoginNeeded) and request.method != DATED_PHOTOS:
-            self.set_aside(request, "Flickr wants a login")
-            return
         listing: Listing = request.subject
+        source = self._sources[listing.kind]
         with self._db.writing():
-            if not crawl_lists.is_current(self._db, listing):
+            if not lists.is_current(self._db, listing):
                 return
             listing.state = "pending"
-            if isinstance(answer, Page):
-                self._lister.take_page(listing, answer)
-            elif isinstance(answer, LoginNeeded):
-                self._do_without_dates(listing)
-            else:
-                self._lister.take_refusal(listing)
-            crawl_lists.save(self._db, listing)
-            if listing.coverage or listing.progress.page > 1:
-                crawl_rows.mark(self._db, listing)
+            match answer:
+                case Page():
+                    source.take_page(listing, answer)
+                    if answer.is_simulated:
+                        mark_simulated(self._db)
+                case LoginNeeded():
+                    source.take_login_needed(listing, request.method)
+                case _:
+                    source.take_refusal(listing)
+            self._save(listing)
+        if listing.state == "failed":
+            self._note_failure(listing)
 
-    def _do_without_dates(self, listing: Listing) -> None:
-        if not self._dates_refused:
-            self._lister.reporter.note(
-                "Flickr wants a login to filter photos by date, so they are filtered here, "
-                "which takes more calls."
-            )
-        self._dates_refused = True
-        listing.progress = PageCursor(listing.progress.mode, undated=True)
-        crawl_lists.clear_shown(self._db, listing)
+    def _save(self, listing: Listing) -> None:
+        if self._refresh and listing.state not in ("pending", "failed"):
+            # Were the clock set back during a round, the list would stay stale for ever.
+            mode, began = self._refresh
+            listing.listed = max(listing.listed, began)
+            if mode == listing.progress.mode == "whole":
+                listing.listed_whole = max(listing.listed_whole, began)
+        self._sources[listing.kind].save(listing)
 
     def set_aside(self, request: Request, cause: str) -> None:
         listing: Listing = request.subject
         with self._db.writing():
-            if not crawl_lists.is_current(self._db, listing):
+            if not lists.is_current(self._db, listing):
                 return
             listing.state, listing.cause = "failed", cause
-            crawl_lists.save(self._db, listing)
+            lists.save(self._db, listing)
         if request.tries:  # the untried lists of a broken method share one note
-            self._lister.reporter.note(
-                f"Set aside: the {LISTS[listing.kind]} of {listing.owner}: {cause}."
-            )
+            self._note_failure(listing)
+
+    def _note_failure(self, listing: Listing) -> None:
+        self._reporter.note(
+            f"Set aside: {list_name(listing.kind, listing.owner)}: {listing.cause}."
+        )

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.utils import formatdate
 from typing import Any
+from zlib import crc32
 
-from tagfield.simulator.methods import Arguments, Body, Failure
+from tagfield.simulator.replies import Arguments, Body, Failure
 
 
 @dataclass
@@ -40,12 +41,12 @@ class Reply:
 
 
 # Gives the healthy body of the call, with any arguments replaced.
-Ask = Callable[..., Body]
-Fault = Callable[[Call, Ask], Reply]
+type Ask = Callable[..., Body]
+type Fault = Callable[[Call, Ask], Reply]
 
 
-def as_json(body: Any) -> Reply:
-    return Reply(json.dumps(body).encode(), headers={"Content-Type": "application/json"})
+def as_json(body: Any, status: int = 200) -> Reply:
+    return Reply(json.dumps(body).encode(), status, {"Content-Type": "application/json"})
 
 
 def _fixed(content: bytes, status: int | None = 200, **details: Any) -> Fault:
@@ -61,8 +62,8 @@ def _throttled(retry_after: str | None = None) -> Reply:
     return _html(429, "Too Many Requests", {"Retry-After": retry_after} if retry_after else None)
 
 
-def _code(code: int, message: str) -> Fault:
-    return lambda call, ask: as_json(Failure(code, message).body)
+def _code(code: int, message: str, status: int = 200) -> Fault:
+    return lambda call, ask: as_json(Failure(code, message).body, status)
 
 
 def _bad_signature(call: Call, ask: Ask) -> Reply:
@@ -104,6 +105,19 @@ def _with_private(listing: Body, items: list[Body], ask: Ask) -> Body:
     return {"items": [*(photo | hidden | {"id": f"8{photo['id']}8"} for photo in photos), *items]}
 
 
+def _without_middle(items: list[Body]) -> list[Body]:
+    return items[: len(items) * 3 // 10] + items[-(-len(items) * 7 // 10) :]
+
+
+def _without_hidden(listing: Body, items: list[Body], ask: Ask) -> Body:
+    """About one item in a hundred, always the same, is counted but never shown."""
+    return {"items": [i for i in items if crc32((i.get("id") or i["nsid"]).encode()) % 100]}
+
+
+def _with_hidden_places(listing: Body, items: list[Body], ask: Ask) -> Body:
+    return {"items": [item | {"geo_is_public": 0} for item in items]}
+
+
 def _untidy(listing: Body, items: list[Body], ask: Ask) -> Body:
     def untidy(item: Body) -> Body:
         if "ispublic" not in item:
@@ -136,7 +150,16 @@ PASSING: dict[str, Fault] = {
     "no-list": _fixed(b'{"stat":"ok"}'),
 }
 
-FAULTS: dict[str, Fault] = PASSING | {
+# And these, in a list that has pages.
+PASSING_IN_PAGES: dict[str, Fault] = {
+    "blank-page": _listed(lambda *_: {"items": []}),
+    "half-page": _listed(lambda listing, items, _: {"items": items[: len(items) // 2]}),
+    "short-page": _listed(lambda listing, items, _: {"items": _without_middle(items)}),
+}
+
+FAULTS: dict[str, Fault] = {
+    **PASSING,
+    **PASSING_IN_PAGES,
     "stall": _fixed(b"", None, stalls=True),
     "throttled": lambda call, ask: _throttled(),
     "throttled-seconds": lambda call, ask: _throttled("1"),
@@ -144,23 +167,27 @@ FAULTS: dict[str, Fault] = PASSING | {
     "invalid-key": _code(100, "Invalid API Key (Key has invalid format)"),
     "expired-key": _code(100, "Invalid API Key (Key has expired)"),
     "bad-signature": _bad_signature,
-    "ssl-required": _code(95, "SSL is required"),
+    "ssl-required": _code(95, "SSL is required", status=403),
+    "http-401": lambda call, ask: _html(401, "Unauthorized"),
+    "http-403": lambda call, ask: _html(403, "Forbidden"),
+    "oversized": lambda call, ask: Reply(as_json(ask()).content + b" " * 2**26),
     "login-needed": _code(99, "Insufficient permissions. Method requires read privileges."),
     "token-absent": _fixed(b"oauth_problem=parameter_absent&oauth_parameters_absent=token", 400),
     "not-found": _code(1, "Not found"),
     "no-permission": _code(2, "You don't have permission to view this pool"),
     "members-only": _code(4, "This pool is for members only"),
     "empty": _listed(lambda *_: {"items": [], "page": 1, "pages": 0, "total": "0"}),
-    "blank-page": _listed(lambda *_: {"items": []}),
     "missing-item": _listed(
         lambda listing, items, _: {"items": items[1:], "total": max(0, int(listing["total"]) - 1)}
     ),
-    "half-page": _listed(lambda listing, items, _: {"items": items[: len(items) // 2]}),
+    "hidden-items": _listed(_without_hidden),
+    "reshuffled": lambda call, ask: as_json(ask(shuffle=str(call.time))),
     "repeats": _listed(lambda listing, items, ask: {"items": _first_items(ask), "pages": 9999}),
     "wrong-page": lambda call, ask: as_json(ask(page="1")),
     "endless": _listed(_endless),
     "too-many-pages": _listed(lambda listing, *_: {"pages": int(listing["pages"]) + 50}),
     "loose-dates": lambda call, ask: as_json(ask(min_upload_date="", max_upload_date="")),
     "private-photos": _listed(_with_private),
+    "private-places": _listed(_with_hidden_places),
     "untidy": _listed(_untidy),
 }

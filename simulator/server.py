@@ -9,16 +9,20 @@ import time
 from collections import deque
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from math import inf
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from tagfield.config.crawl import SIMULATED_HEADER
 from tagfield.core.errors import SettingsError, TagfieldError
 from tagfield.db.database import Database
+from tagfield.db.provenance import is_simulated
 from tagfield.db.served import best_connected_user
-from tagfield.simulator.faults import FAULTS, PASSING, Call, Reply, as_json
+from tagfield.simulator.faults import FAULTS, PASSING, PASSING_IN_PAGES, Call, Reply, as_json
 from tagfield.simulator.ids import flickr_id
-from tagfield.simulator.methods import Body, Failure, answer
+from tagfield.simulator.methods import answer
+from tagfield.simulator.replies import Body, Failure
 
 PATH = "/services/rest/"
 CALLS_KEPT = 100_000
@@ -56,6 +60,7 @@ class Simulator:
         self._quota: deque[float] = deque(maxlen=calls_per_hour or 0)
         self._rules: list[Rule] = []
         self._random = random.Random(random_seed)
+        self._numbers = count(random_seed)
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._db = Database(store_path)
@@ -93,7 +98,7 @@ class Simulator:
 
     def reply(self, call: Call) -> Reply:
         def ask(**changes: str) -> Body:
-            return answer(self._db, call.arguments | changes)
+            return answer(self._db, call.arguments | {"call": str(next(self._numbers))} | changes)
 
         with self._lock:
             if self._stopping.is_set():
@@ -101,6 +106,8 @@ class Simulator:
             call.fault = self._fault(call)
             self.calls.append(call)
             reply = FAULTS[call.fault](call, ask) if call.fault else _formatted(call, ask())
+            if is_simulated(self._db):
+                reply.headers[SIMULATED_HEADER] = "1"
         self._stopping.wait(None if reply.stalls else call.time + self.latency - time.monotonic())
         return reply
 
@@ -115,8 +122,9 @@ class Simulator:
             if rule.times > 0 and all(matches):
                 rule.times -= 1
                 return rule.fault
+        is_paged = "page" in call.arguments
         if self._random.random() < self.fault_rate:
-            return self._random.choice(list(PASSING))
+            return self._random.choice([*PASSING, *(PASSING_IN_PAGES if is_paged else ())])
         return None
 
     def __enter__(self) -> Self:

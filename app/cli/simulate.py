@@ -6,6 +6,8 @@ import click
 
 from tagfield.cli.options import open_store, store_argument
 from tagfield.cli.signals import treat_sigterm_as_ctrl_c
+lazy from tagfield.simulator.server import Simulator
+lazy from tagfield.simulator.world import WorldSettings, write_world
 
 
 @click.command("simulate")
@@ -31,11 +33,7 @@ def command(
     random_seed: int,
 ) -> None:
     """Serve STORE as a local Flickr, and print the URL to give to `crawl --api-url`."""
-    from tagfield.simulator.server import Simulator
-
     if world:
-        from tagfield.simulator.world import WorldSettings, write_world
-
         store = open_store(path, create=True)
         write_world(store.db, WorldSettings.of(random_seed=random_seed), store.reporter)
     treat_sigterm_as_ctrl_c()

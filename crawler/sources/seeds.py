@@ -4,10 +4,11 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from tagfield.config.crawl import FLICKR_ID
 from tagfield.core.reporter import Reporter
 from tagfield.crawler.credentials import CrawlError
 from tagfield.crawler.dispatch import Request
-from tagfield.crawler.replies import FLICKR_ID, USER_BY_NAME, USER_BY_URL, Answer, Page
+from tagfield.crawler.replies import USER_BY_NAME, USER_BY_URL, Answer, Page
 from tagfield.db.crawl.state import add_seed, seeds
 from tagfield.db.database import Database
 

@@ -51,7 +51,7 @@ class Tallies:
     def known_hops(self) -> int:
         """The furthest hop whose users have all been found."""
         waiting = [row.hop for row in self.matching("pending", kind="contacts")]
-        return min(waiting, default=max((row.hop for row in self.rows), default=0))
+        return min(waiting, default=max([0, *(row.hop for row in self.rows)]))
 
     def refresh_calls(self, *, full: bool) -> int:
         """The calls in one round of refreshes, if little has changed."""
@@ -74,7 +74,9 @@ def project(tallies: Tallies, scope: dict[str, Any]) -> Projection:
         kind: float(tallies.count(*OPEN, kind=kind))
         for kind in ("photos", "contacts", "groups", "pool")
     }
-    users = float(tallies.count(*OPEN, *FETCHED, "gone", kind="photos"))
+    has_photos = not scope["contacts_only"]
+    states = (*OPEN, *FETCHED, "gone") if has_photos else ()
+    users = float(tallies.count(*states, kind="photos"))
     limit = min(scope["max_users"] or inf, 1e8)  # Flickr has about that many accounts
     # The share of contacts that led to someone new. As hops overlap, growth falls by about that.
     novelty = min(1, tallies.stored["users"] / max(1, tallies.stored["contacts"]))
@@ -90,11 +92,14 @@ def project(tallies: Tallies, scope: dict[str, Any]) -> Projection:
         growth *= novelty
         to_come = max(0, min(unlisted * growth, limit - users))
         users += to_come
-        lists["photos"] += to_come
-        lists["groups"] += to_come * scope["groups"]
+        lists["photos"] += to_come * has_photos
+        lists["groups"] += to_come * has_photos * scope["groups"]
         if hop + 1 < scope["hops"] or scope["last_hop_edges"]:
             lists["contacts"] += to_come
     if members := tallies.count(*FETCHED, kind="groups"):
         lists["pool"] += lists["groups"] * tallies.count(kind="pool") / members
     calls = sum(count * tallies.mean_pages(kind) for kind, count in lists.items())
+    searches = tallies.matching(*OPEN, hop=-1)
+    calls += sum(max(row.pages, row.lists) for row in searches)
+    is_partial |= bool(searches and scope["owners_as_seeds"])
     return Projection(round(users), round(calls), is_partial)

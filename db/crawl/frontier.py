@@ -5,21 +5,28 @@ from typing import Any
 
 from tagfield.db.database import Database
 
-Scope = dict[str, Any]
+type Scope = dict[str, Any]
 
 _TEST_USERS = """SELECT user_id FROM split_queries
     WHERE split IN (SELECT value FROM json_each(:complete_split))"""
 _WANTED = """CASE kind
     WHEN 'contacts' THEN hop < :hops OR (:last_hop_edges AND hop = :hops) OR owner IN ({tested})
-    WHEN 'photos' THEN hop <= :hops OR owner IN ({beyond})
-    ELSE :groups AND hop <= :hops END IS TRUE"""
+    WHEN 'photos' THEN NOT :contacts_only AND (hop <= :hops OR owner IN ({beyond}))
+    ELSE NOT :contacts_only AND :groups AND hop <= :hops END IS TRUE"""
 _KINDS = """(SELECT 'photos' AS kind, 0 AS phase, 0 AS turn
     UNION ALL SELECT 'contacts', 0, 1 UNION ALL SELECT 'groups', 1, 2)"""
 # Whoever joined before `max_users` was set or lowered, and would not join now.
 _PAST_THE_CAP = """SELECT owner FROM (
-    SELECT owner, hop FROM crawl_lists WHERE kind = 'photos' AND :max_users NOTNULL
-    ORDER BY id LIMIT -1 OFFSET ifnull(:max_users, 0)) WHERE hop > 0"""
+    SELECT owner FROM crawl_lists WHERE kind = 'photos' AND :max_users NOTNULL
+    ORDER BY id LIMIT -1 OFFSET ifnull(:max_users, 0)) EXCEPT SELECT user_id FROM crawl_seeds"""
 _NEWCOMERS = "SELECT value FROM json_each(:users)"
+# A user's contacts are complete once all are listed, and all are in the crawl.
+MARK_CONTACTS = """UPDATE users SET contacts_state = iif(
+        EXISTS (SELECT 1 FROM outside_contacts WHERE user_id = :owner) OR NOT EXISTS (
+            SELECT 1 FROM crawl_lists
+            WHERE (owner, kind, coverage) = (:owner, 'contacts', 'complete')),
+        'capped', 'complete')
+    WHERE user_id = :owner"""
 
 
 def _parameters(scope: Scope, **more: Any) -> dict[str, Any]:
@@ -27,7 +34,10 @@ def _parameters(scope: Scope, **more: Any) -> dict[str, Any]:
 
 
 def _want_lists(db: Database, users: str, among: str, wanted: str, parameters: Scope) -> None:
-    """Take up the `wanted` lists that were dropped `among` these, and add those of `users`."""
+    """Take up the `wanted` lists that were dropped `among` these, and add those of `users`.
+
+    Everyone has a photo list, wanted or not, since users are counted by it.
+    """
     db.execute(
         f"""UPDATE crawl_lists SET state = iif(coverage = '' OR progress NOTNULL, 'pending', 'done')
         WHERE state = 'unwanted' AND {among} AND {wanted}""",
@@ -35,8 +45,9 @@ def _want_lists(db: Database, users: str, among: str, wanted: str, parameters: S
     )
     db.execute(
         f"""INSERT INTO crawl_lists (kind, owner, phase, hop, to_follow, state)
-        SELECT kind, owner, phase, hop, kind = 'contacts', iif(gone, 'gone', 'pending')
-        FROM ({users}) CROSS JOIN {_KINDS} WHERE {wanted} ORDER BY place, turn
+        SELECT kind, owner, phase, hop, kind = 'contacts',
+            CASE WHEN NOT ({wanted}) THEN 'unwanted' WHEN gone THEN 'gone' ELSE 'pending' END
+        FROM ({users}) CROSS JOIN {_KINDS} WHERE kind = 'photos' OR {wanted} ORDER BY place, turn
         ON CONFLICT DO NOTHING""",
         parameters,
     )
@@ -50,11 +61,11 @@ def plan(db: Database, scope: Scope) -> None:
         OR owner NOT IN ({_PAST_THE_CAP} EXCEPT {_TEST_USERS} EXCEPT {beyond}))"""
     db.execute(
         f"""UPDATE crawl_lists SET state = 'unwanted', cause = NULL
-        WHERE state != 'unwanted' AND NOT ({wanted})""",
+        WHERE state != 'unwanted' AND hop >= 0 AND NOT ({wanted})""",
         parameters,
     )
     users = "SELECT user_id AS owner, hop, gone, id AS place FROM users WHERE hop NOTNULL"
-    _want_lists(db, users, "true", wanted, parameters)
+    _want_lists(db, users, "hop >= 0", wanted, parameters)
 
 
 def admit(db: Database, scope: Scope, user_ids: list[str], hop: int) -> None:
@@ -76,42 +87,29 @@ def admit(db: Database, scope: Scope, user_ids: list[str], hop: int) -> None:
         parameters,
     )
     for follower in {user_id for (user_id,) in followers}:
-        mark_contacts(db, follower)
+        db.execute(MARK_CONTACTS, {"owner": follower})
     users = """SELECT user_id AS owner, hop, gone, newcomer.key AS place
         FROM json_each(:users) AS newcomer CROSS JOIN users ON user_id = newcomer.value"""
     # Whoever is admitted beyond the last hop is a contact of a test user.
     _want_lists(db, users, theirs, _WANTED.format(tested=_TEST_USERS, beyond="owner"), parameters)
 
 
-def mark_contacts(db: Database, user_id: str) -> None:
-    """A user's contacts are complete once all are listed, and all are in the crawl."""
-    db.execute(
-        """UPDATE users SET contacts_state = iif(
-            EXISTS (SELECT 1 FROM outside_contacts WHERE user_id = ?1) OR NOT EXISTS (
-                SELECT 1 FROM crawl_lists
-                WHERE (owner, kind, coverage) = (?1, 'contacts', 'complete')),
-            'capped', 'complete')
-        WHERE user_id = ?1""",
-        (user_id,),
-    )
-
-
-def next_to_follow(db: Database) -> tuple[str, int] | None:
-    """The user and hop whose turn it is, unless their contacts are still being listed."""
+def next_to_follow(db: Database) -> tuple[int, str, int] | None:
+    """The id, owner and hop of the list whose turn it is, unless it is still being read."""
     row = db.execute(
-        """SELECT owner, hop, state FROM crawl_lists
+        """SELECT id, owner, hop, state FROM crawl_lists
         WHERE to_follow AND state NOT IN ('failed', 'unwanted') ORDER BY hop, id LIMIT 1"""
     ).fetchone()
-    return (row[0], row[1]) if row and row[2] != "pending" else None
+    return row[:3] if row and row[3] != "pending" else None
 
 
-def set_to_follow(db: Database, user_id: str, to_follow: bool) -> None:
-    sql = "UPDATE crawl_lists SET to_follow = ? WHERE owner = ? AND kind = 'contacts'"
-    db.execute(sql, (to_follow, user_id))
+def set_to_follow(db: Database, list_id: int, to_follow: bool) -> None:
+    db.execute("UPDATE crawl_lists SET to_follow = ? WHERE id = ?", (to_follow, list_id))
 
 
 def follow_all_again(db: Database) -> None:
-    db.execute("UPDATE crawl_lists SET to_follow = 1 WHERE kind = 'contacts' AND NOT to_follow")
+    lists = "(kind = 'contacts' OR hop < 0) AND NOT to_follow"
+    db.execute(f"UPDATE crawl_lists SET to_follow = 1 WHERE {lists}")
 
 
 def listed_contacts(db: Database, user_id: str) -> dict[str, int | None]:
@@ -139,33 +137,3 @@ def crawled_test_users(db: Database, scope: Scope) -> set[str]:
 
 def count_users(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM users WHERE hop NOTNULL"))
-
-
-def extend_capped(db: Database, kind: str, page_size: int) -> None:
-    """Go on with capped lists, from the page in which the cap fell."""
-    held = {
-        "photos": "SELECT count(*) FROM photos WHERE user_id = owner AND source = 'crawl'",
-        "pool": "SELECT count(*) FROM pools WHERE group_id = owner AND source = 'crawl'",
-    }[kind]
-    db.execute(
-        f"""UPDATE crawl_lists SET state = iif(state = 'unwanted', state, 'pending'),
-            progress = json_object('page', ({held}) / :size + 1)
-        WHERE kind = :kind AND coverage = 'capped'""",
-        {"kind": kind, "size": page_size},
-    )
-    db.execute(
-        "DELETE FROM crawl_items WHERE list IN"
-        " (SELECT id FROM crawl_lists WHERE kind = ? AND coverage = 'capped')",
-        (kind,),
-    )
-
-
-def restart_dated(db: Database, *, finished_too: bool) -> None:
-    """New dates renumber the pages of photo lists, and wider ones call for listing them again."""
-    lists = "kind IN ('photos', 'pool') AND state != 'gone' AND (?1 OR progress NOTNULL)"
-    for sql in (
-        f"DELETE FROM crawl_items WHERE list IN (SELECT id FROM crawl_lists WHERE {lists})",
-        f"""UPDATE crawl_lists SET state = iif(state = 'unwanted', state, 'pending'),
-        progress = '{{}}' WHERE {lists}""",
-    ):
-        db.execute(sql, (finished_too,))

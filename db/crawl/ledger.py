@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from tagfield.db.sqlite_versions import has_wal_reset_bug
+
 _SCHEMA = """
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS calls (number INTEGER PRIMARY KEY, time REAL NOT NULL);
@@ -19,7 +21,8 @@ class Ledger:
         self._connection = sqlite3.connect(path, timeout=60, isolation_level=None)
         # This fails without waiting if another crawl is making the same switch, which then holds.
         with suppress(sqlite3.OperationalError):
-            self._connection.execute("PRAGMA journal_mode = WAL")
+            mode = "DELETE" if has_wal_reset_bug() else "WAL"
+            self._connection.execute(f"PRAGMA journal_mode = {mode}")
         self._connection.executescript(_SCHEMA)
 
     @contextmanager

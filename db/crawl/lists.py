@@ -1,46 +1,33 @@
 """The queue of lists to fetch, and how far each has got."""
 
 import json
-from collections.abc import Container, Iterable
+import time
+from collections.abc import Container, Iterable, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Protocol
 
 from tagfield.db.bulk import insert_rows
 from tagfield.db.database import Database
 
-Kind = Literal["photos", "contacts", "groups", "pool"]
 # A list is fetched for the first time (or further back), or refreshed at its newest or whole.
-Mode = Literal["first", "newest", "whole"]
+type Mode = Literal["first", "newest", "whole"]
 
 
 @dataclass
-class PageCursor:
+class Cursor:
     """Where one listing stands. It commits with each page, so a crawl resumes at any page."""
 
     mode: Mode = "first"
     page: int = 1
-    listing: int = 1  # 2 while a second listing checks what the first one lacked
-    undated: bool = False  # the pages are those of the whole photostream
-    pages: int | None = None  # as the first reply promised
-    total: int | None = None  # as the last reply said
-    shown: int = 0
-    top: int | None = None  # the times of the first and last photos shown
-    bottom: int | None = None
-    reread_from: int = 0  # the page at which the list was last found to have shrunk
-    rereads: int = 0
-    doubted: bool = False  # this page has had one suspicious answer
-    refused: bool = False  # this page has been answered once with "not found"
-    earlier_floor: int | None = None  # the listings before vouched for photos later than this
-    earlier_was_empty: bool = False
 
 
 @dataclass
-class Listing:
+class Listing[C: Cursor]:
     """A row of crawl_lists."""
 
     id: int
-    kind: Kind
+    kind: str
     owner: str
     phase: int
     hop: int
@@ -48,40 +35,57 @@ class Listing:
     coverage: str
     newest: int | None
     oldest: int | None
-    pages: int
+    pages: int  # for a search under way, those that are left
+    results: int
     listed: float
     listed_whole: float
     cause: str | None
-    progress: PageCursor = field(default_factory=PageCursor)
+    progress: C
+
+    def finish(self, state: str, *, is_whole: bool) -> None:
+        self.state, self.listed = state, time.time()
+        if is_whole:
+            self.listed_whole = self.listed
 
 
+class Shown(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def user_id(self) -> str | None: ...
+
+
+type Cursors = Mapping[str, type[Cursor]]  # by kind
 _COLUMNS = ", ".join(column.name for column in fields(Listing))
-
-
-def _first_free(db: Database, rows: str, busy: Container[int], **values: Any) -> Listing | None:
-    with closing(db.execute(f"SELECT {_COLUMNS} FROM crawl_lists WHERE {rows}", values)) as found:
-        for *columns, progress in found:
-            if columns[0] not in busy:
-                listing = Listing(*columns)
-                listing.progress = PageCursor(**json.loads(progress or "{}"))
-                return listing
-    return None
-
-
-def next_pending(db: Database, busy: Container[int]) -> Listing | None:
-    return _first_free(db, "state = 'pending' ORDER BY phase, hop, id", busy)
-
-
+_PENDING = "state = 'pending' ORDER BY phase, hop, id"
 _STALE = {
     "newest": "state IN ('done', 'held') AND listed < :before ORDER BY listed",
     "whole": "state IN ('done', 'held', 'gone') AND listed_whole < :before ORDER BY listed_whole",
 }
 
 
-def next_stale(db: Database, mode: Mode, before: float, busy: Container[int]) -> Listing | None:
+def _first_free(
+    db: Database, rows: str, cursors: Cursors, busy: Container[int], **values: Any
+) -> Listing[Any] | None:
+    with closing(db.execute(f"SELECT {_COLUMNS} FROM crawl_lists WHERE {rows}", values)) as found:
+        for row in found:
+            if row[0] not in busy:
+                listing: Listing[Any] = Listing(*row)
+                listing.progress = cursors[listing.kind](**json.loads(listing.progress or "{}"))
+                return listing
+    return None
+
+
+def next_pending(db: Database, cursors: Cursors, busy: Container[int]) -> Listing[Any] | None:
+    return _first_free(db, _PENDING, cursors, busy)
+
+
+def next_stale(
+    db: Database, cursors: Cursors, busy: Container[int], mode: Mode, before: float
+) -> Listing[Any] | None:
     """The list that has waited longest for a refresh of this depth."""
-    if listing := _first_free(db, _STALE[mode], busy, before=before):
-        listing.progress = PageCursor(mode)
+    if listing := _first_free(db, _STALE[mode], cursors, busy, before=before):
+        listing.progress.mode = mode
     return listing
 
 
@@ -90,54 +94,97 @@ def count_stale(db: Database, mode: Mode, before: float) -> int:
     return int(db.value(sql, {"before": before}))
 
 
-def is_current(db: Database, listing: Listing) -> bool:
+def stage(kind: str, hop: int, mode: Mode) -> str:
+    """What the crawl is doing while it reads this list."""
+    if mode != "first":
+        return "refresh"
+    return {"photos": f"hop {hop}", "contacts": f"hop {hop}", "pool": "pools"}.get(kind, kind)
+
+
+def next_stage(db: Database) -> str | None:
+    columns = "kind, hop, ifnull(json_extract(progress, '$.mode'), 'first')"
+    row = db.execute(f"SELECT {columns} FROM crawl_lists WHERE {_PENDING} LIMIT 1").fetchone()
+    return stage(*row) if row else None
+
+
+def is_current(db: Database, listing: Listing[Any]) -> bool:
     """False if the list was forgotten or closed while its call was in flight."""
     sql = "SELECT 1 FROM crawl_lists WHERE (id, owner, kind, state) = (?, ?, ?, ?)"
     return bool(db.value(sql, (listing.id, listing.owner, listing.kind, listing.state)))
 
 
-def save(db: Database, listing: Listing) -> None:
+def save(db: Database, listing: Listing[Any]) -> None:
     is_under_way = listing.state in ("pending", "failed")
-    progress = json.dumps(asdict(listing.progress)) if is_under_way else None
+    progress = json.dumps(vars(listing.progress)) if is_under_way else None
     db.execute(
-        "UPDATE crawl_lists SET state = :state, coverage = :coverage, newest = :newest,"
-        " oldest = :oldest, pages = :pages, listed = :listed, listed_whole = :listed_whole,"
-        " cause = :cause, progress = :progress WHERE id = :id",
+        """UPDATE crawl_lists SET state = :state, coverage = :coverage, newest = :newest,
+        oldest = :oldest, pages = :pages, results = :results, listed = :listed,
+        listed_whole = :listed_whole, cause = :cause, progress = :progress WHERE id = :id""",
         vars(listing) | {"progress": progress},
     )
     if not is_under_way:
         clear_shown(db, listing)
 
 
-def note_shown(db: Database, listing: Listing, items: Iterable[tuple[str, str | None]]) -> int:
-    """Record items and the users they are about. Return how many are new to this listing."""
-    return insert_rows(
+def note_shown(
+    db: Database, listing: Listing[Any], items: Iterable[Shown], listing_number: int = 1
+) -> None:
+    """Record items, and the users they are about."""
+    insert_rows(
         db,
-        "INSERT INTO crawl_items VALUES {rows}"
-        " ON CONFLICT DO UPDATE SET listing = excluded.listing WHERE listing < excluded.listing",
-        [(listing.id, item, user_id, listing.progress.listing) for item, user_id in items],
+        "INSERT OR REPLACE INTO crawl_items VALUES {rows}",
+        [(listing.id, item.id, item.user_id, listing_number) for item in items],
     )
 
 
-def were_all_shown(db: Database, listing: Listing, items: list[str]) -> bool:
-    """Whether there are items, and this listing has shown every one before."""
-    return bool(items) and not db.value(
-        """SELECT 1 FROM json_each(?) WHERE NOT EXISTS (
-            SELECT 1 FROM crawl_items WHERE (list, item, listing) = (?, value, ?))""",
-        (json.dumps(items), listing.id, listing.progress.listing),
-    )
+def count_shown(
+    db: Database, listing: Listing[Any], items: Iterable[str], listing_number: int = 1
+) -> int:
+    """How many of these items that listing has shown."""
+    sql = """SELECT count(*) FROM json_each(?) CROSS JOIN crawl_items
+        ON (list, item, listing) = (?, value, ?)"""
+    return int(db.value(sql, (json.dumps(list(items)), listing.id, listing_number)))
 
 
-def clear_shown(db: Database, listing: Listing) -> None:
+def clear_shown(db: Database, listing: Listing[Any]) -> None:
     db.execute("DELETE FROM crawl_items WHERE list = ?", (listing.id,))
+
+
+def reopen(db: Database, lists: str, progress: str, **values: Any) -> None:
+    """Begin a new listing of these `lists`, with this `progress`. Both are SQL."""
+    for sql in (
+        f"DELETE FROM crawl_items WHERE list IN (SELECT id FROM crawl_lists WHERE {lists})",
+        f"""UPDATE crawl_lists SET state = iif(state = 'unwanted', state, 'pending'),
+        progress = {progress} WHERE {lists}""",
+    ):
+        db.execute(sql, values)
+
+
+def restart(db: Database, kind: str, *, finished_too: bool) -> None:
+    lists = "kind = :kind AND state != 'gone' AND (:finished OR progress NOTNULL)"
+    reopen(db, lists, "'{}'", kind=kind, finished=finished_too)
+
+
+def extend_capped(db: Database, kind: str, count: str, page_size: int) -> None:
+    """Go on with capped lists, from the page in which the cap fell, or the first if one has gaps.
+
+    `count` is SQL for the photos that the store has of the list of `owner`.
+    """
+    lists = "kind = :kind AND (coverage = 'capped' OR coverage = 'cut short' AND oldest NOTNULL)"
+    at_cap = f"(SELECT json_object('page', n / :size + 1, 'total', n) FROM (SELECT ({count}) AS n))"
+    reopen(db, lists, f"iif(coverage = 'capped', {at_cap}, '{{}}')", kind=kind, size=page_size)
+
+
+def relist_held(db: Database) -> None:
+    reopen(db, "state = 'held'", """'{"mode": "whole", "was_held": true}'""")
 
 
 def retry_set_aside(db: Database) -> None:
     db.execute("UPDATE crawl_lists SET state = 'pending', cause = NULL WHERE state = 'failed'")
 
 
-def relist_held(db: Database) -> None:
-    db.execute(
-        "UPDATE crawl_lists SET state = 'pending', progress = json_object('mode', 'whole')"
-        " WHERE state = 'held'"
-    )
+def set_back(db: Database, now: float) -> bool:
+    """Lists that a wrong clock dated in the future would never be stale. Say if there were any."""
+    states = {"listed": "'done', 'held'", "listed_whole": "'done', 'held', 'gone'"}
+    sql = "UPDATE crawl_lists SET {0} = ?1 WHERE state IN ({1}) AND {0} > ?1"
+    return bool(sum(db.execute(sql.format(*pair), (now,)).rowcount for pair in states.items()))

@@ -1,13 +1,17 @@
 """Writing what Flickr lists into the collected tables, and removing what it no longer lists."""
 
 import json
-from collections.abc import Sequence
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+from tagfield.core.fields import FLICKR_FIELDS, Source
 from tagfield.db.bulk import insert_rows
-from tagfield.db.crawl.frontier import mark_contacts
+from tagfield.db.crawl.frontier import MARK_CONTACTS
 from tagfield.db.crawl.lists import Listing
 from tagfield.db.database import Database
+from tagfield.db.photos import write_photos
 
 
 class Item(NamedTuple):
@@ -17,192 +21,235 @@ class Item(NamedTuple):
     user_id: str | None = None  # the contact, or the photo's owner
     name: str | None = None  # of that user, or of the group
     time: int | None = None  # what orders the list: upload, or addition to the pool
-    uploaded: int | None = None
-    tags: str = ""
-    title: str = ""
+    fields: Mapping[str, Any] = frozendict()  # a photo's or a group's other columns
     is_public: bool = True
-    members: int | None = None
-    pool_count: int | None = None
+
+    @property
+    def uploaded(self) -> int | None:
+        return self.fields.get("uploaded")
 
 
-def store(db: Database, listing: Listing, items: Sequence[Item]) -> None:
-    """An imported row stays 'import', so that no refresh removes it."""
-    savers = {"contacts": _contacts, "photos": _photos, "groups": _groups, "pool": _pool}
-    savers[listing.kind](db, listing.owner, items)
+@dataclass(frozen=True)
+class ListRows:
+    """The rows that one kind of list holds. An imported row stays 'import', and is never removed.
+
+    Each statement takes the list's `:owner`.
+    """
+
+    store: Callable[[Database, Listing[Any], Sequence[Item]], None]
+    crawled: str  # selects the `item` and `time` of each row that came from Flickr
+    removal: tuple[str, ...]  # of the `:items`, which went `:now`
+    marking: str  # records the list's `:state`
+    closing: tuple[str, ...] = ()  # once Flickr no longer shows the list
+    stored: str = ""  # of a photo list: the table and condition for the photos that it has given
+    count: str = ""  # of a photo list: counts its crawled photos, for a column `owner`
+
+    def unlisted(
+        self, db: Database, listing: Listing[Any], since: int | None, until: int | None
+    ) -> list[tuple[str, int | None]]:
+        """The crawled rows that no listing of this run has shown."""
+        return db.execute(
+            f"""SELECT item, time FROM ({self.crawled})
+            WHERE item NOT IN (SELECT item FROM crawl_items WHERE list = :id)""",
+            {"owner": listing.owner, "id": listing.id, "since": since, "until": until},
+        ).fetchall()
+
+    def held(self, db: Database, owner: str, photos: Sequence[Item]) -> set[str]:
+        """Those of these photos that the store has from this list."""
+        ids = json.dumps([photo.id for photo in photos])
+        sql = f"SELECT photo_id FROM {self.stored} AND photo_id IN {_ITEMS}"
+        return {photo_id for (photo_id,) in db.execute(sql, {"owner": owner, "items": ids})}
+
+    def remove(self, db: Database, owner: str, items: list[str]) -> None:
+        for sql in self.removal:
+            db.execute(sql, {"owner": owner, "items": json.dumps(items), "now": int(time.time())})
+
+    def mark(self, db: Database, listing: Listing[Any]) -> None:
+        """Tell the collected tables how much of this list they hold."""
+        state = "complete" if listing.coverage == "complete" else "capped"
+        db.execute(self.marking, {"owner": listing.owner, "state": state})
+
+    def close(self, db: Database, owner: str) -> None:
+        for sql in self.closing or (self.marking,):
+            db.execute(sql, {"owner": owner, "state": "not fetched"})
 
 
-def _contacts(db: Database, user_id: str, contacts: Sequence[Item]) -> None:
+def _store_contacts(db: Database, listing: Listing[Any], contacts: Sequence[Item]) -> None:
     names = {contact.id: contact.name for contact in contacts}
-    inside = dict(
+    values = {"owner": listing.owner, "names": json.dumps(names), "now": int(time.time())}
+    if listing.coverage:
         db.execute(
-            "SELECT user_id, name FROM json_each(?) CROSS JOIN users ON user_id = value"
-            " WHERE hop NOTNULL",
-            (json.dumps(list(names)),),
+            """INSERT INTO contact_changes SELECT :owner, key, :now, NULL FROM json_each(:names)
+            WHERE key NOT IN (SELECT contact_id FROM contacts WHERE user_id = :owner)
+            AND key NOT IN (SELECT contact_id FROM outside_contacts WHERE user_id = :owner)""",
+            values,
         )
-    )
-    outside = [(user_id, contact, names[contact]) for contact in names if contact not in inside]
-    insert_rows(db, "INSERT OR REPLACE INTO outside_contacts VALUES {rows}", outside)
-    edges = [(user_id, contact, "crawl") for contact in inside]
-    insert_rows(db, "INSERT OR IGNORE INTO contacts VALUES {rows}", edges)
-    db.connection.executemany(
-        "UPDATE users SET name = ? WHERE user_id = ?",
-        [(names[known], known) for known in inside if names[known] not in (None, inside[known])],
-    )
-
-
-def _photos(db: Database, user_id: str, photos: Sequence[Item]) -> None:
-    _upsert_photos(db, photos, "crawl")
-
-
-def _pool(db: Database, group_id: str, photos: Sequence[Item]) -> None:
-    _upsert_photos(db, photos, "pool")
+    inside = db.execute(
+        """SELECT user_id, name FROM json_each(:names) CROSS JOIN users ON user_id = key
+        WHERE hop NOTNULL""",
+        values,
+    ).fetchall()
     insert_rows(
         db,
-        """INSERT INTO pools VALUES {rows}
-        ON CONFLICT DO UPDATE SET added = excluded.added
-        WHERE ifnull(added, 0) != excluded.added""",
-        [(group_id, photo.id, photo.time, "crawl") for photo in photos],
+        "INSERT OR IGNORE INTO contacts VALUES {rows}",
+        [(listing.owner, contact, "crawl") for contact, _ in inside],
+    )
+    db.connection.executemany(
+        "UPDATE users SET name = ? WHERE user_id = ?",
+        [(new, contact) for contact, old in inside if (new := names.pop(contact)) and new != old],
+    )
+    outside = [(listing.owner, *contact) for contact in names.items()]
+    insert_rows(db, "INSERT OR REPLACE INTO outside_contacts VALUES {rows}", outside)
+    db.execute(
+        """UPDATE crawl_lists SET first_listed = :now
+        WHERE (owner, kind) = (:owner, 'contacts') AND first_listed ISNULL""",
+        values,
     )
 
 
-def _upsert_photos(db: Database, photos: Sequence[Item], source: str) -> None:
+def store_photos(db: Database, photos: Sequence[Item], source: Source) -> None:
+    """Store photos as Flickr shows them now, with their owners."""
     insert_rows(
         db,
         """INSERT INTO users (user_id, name) VALUES {rows}
         ON CONFLICT DO UPDATE SET name = excluded.name WHERE name ISNULL""",
         list({photo.user_id: photo.name for photo in photos}.items()),
     )
-    columns = "(uploaded, tags, title, source)"
-    latest = """(ifnull(excluded.uploaded, uploaded), excluded.tags, excluded.title,
-        iif(source = 'pool', excluded.source, source))"""
+    columns = {
+        "photo_id": [photo.id for photo in photos],
+        "user_id": [photo.user_id for photo in photos],
+        "source": [source] * len(photos),
+    } | {field.name: [photo.fields[field.name] for photo in photos] for field in FLICKR_FIELDS}
+    write_photos(db, columns, "mirror")
+
+
+def _store_pool(db: Database, listing: Listing[Any], photos: Sequence[Item]) -> None:
+    store_photos(db, photos, "pool")
     insert_rows(
         db,
-        f"""INSERT INTO photos (photo_id, user_id, uploaded, tags, title, source) VALUES {{rows}}
-        ON CONFLICT DO UPDATE SET {columns} = {latest}
-        WHERE user_id = excluded.user_id AND {columns} IS NOT {latest}""",
-        [(p.id, p.user_id, p.uploaded, p.tags, p.title, source) for p in photos],
+        """INSERT INTO pools VALUES {rows}
+        ON CONFLICT DO UPDATE SET added = excluded.added
+        WHERE ifnull(added, 0) != excluded.added""",
+        [(listing.owner, photo.id, photo.time, "crawl") for photo in photos],
     )
 
 
-def _groups(db: Database, user_id: str, groups: Sequence[Item]) -> None:
+def _store_groups(db: Database, listing: Listing[Any], groups: Sequence[Item]) -> None:
     many = db.connection.executemany
     many(
-        """INSERT INTO groups VALUES (?1, ?2, ?3, ?4, iif(?4 = 0, 'complete', 'not fetched'))
-        ON CONFLICT DO UPDATE SET name = ?2, members = ?3, pool_count = ?4""",
-        [(group.id, group.name, group.members, group.pool_count) for group in groups],
+        """INSERT INTO groups VALUES (:id, :name, :members, :pool_count,
+            iif(:pool_count = 0, 'complete', 'not fetched'))
+        ON CONFLICT DO UPDATE SET name = :name, members = :members, pool_count = :pool_count""",
+        [{"id": group.id, "name": group.name, **group.fields} for group in groups],
     )
     many(
         "INSERT OR IGNORE INTO memberships VALUES (?, ?, 'crawl')",
-        [(user_id, group.id) for group in groups],
+        [(listing.owner, group.id) for group in groups],
     )
     many(
         "INSERT OR IGNORE INTO crawl_lists (kind, owner, phase, hop) VALUES ('pool', ?, 2, 0)",
-        [(group.id,) for group in groups if group.pool_count != 0],
+        [(group.id,) for group in groups if group.fields["pool_count"] != 0],
     )
-
-
-def mark(db: Database, listing: Listing) -> None:
-    """Tell the collected tables how much of this list they hold."""
-    state = "complete" if listing.coverage == "complete" else "capped"
-    if listing.kind == "contacts":
-        mark_contacts(db, listing.owner)
-    else:
-        _set_state(db, listing, state)
-
-
-def _set_state(db: Database, listing: Listing, state: str) -> None:
-    table, key = ("groups", "group_id") if listing.kind == "pool" else ("users", "user_id")
-    sql = f"UPDATE {table} SET {listing.kind}_state = ? WHERE {key} = ?"
-    db.execute(sql, (state, listing.owner))
-
-
-def already_held(db: Database, listing: Listing, photos: Sequence[Item]) -> set[str]:
-    """Those of these photos that the store has in this photo list or pool."""
-    rows = (
-        "pools WHERE group_id = ?1" if listing.kind == "pool" else "photos WHERE source != 'pool'"
-    )
-    sql = f"SELECT photo_id FROM {rows} AND photo_id IN (SELECT value FROM json_each(?2))"
-    ids = json.dumps([photo.id for photo in photos])
-    return {photo_id for (photo_id,) in db.execute(sql, (listing.owner, ids))}
-
-
-def count_photos(db: Database, user_id: str, since: int | None, until: int | None) -> int:
-    sql = f"SELECT count(*) FROM ({_CRAWLED['photos']})"
-    return int(db.value(sql, {"owner": user_id, "since": since, "until": until}))
-
-
-_CRAWLED = {
-    "contacts": """SELECT contact_id AS item, NULL AS time FROM contacts
-        WHERE user_id = :owner AND source = 'crawl'
-        UNION ALL SELECT contact_id, NULL FROM outside_contacts WHERE user_id = :owner""",
-    "photos": """SELECT photo_id AS item, uploaded AS time FROM photos
-        WHERE user_id = :owner AND source = 'crawl'
-        AND (uploaded < :since OR uploaded > :until) IS NOT TRUE""",
-    "groups": """SELECT group_id AS item, NULL AS time FROM memberships
-        WHERE user_id = :owner AND source = 'crawl'""",
-    "pool": """SELECT photo_id AS item, added AS time FROM pools
-        WHERE group_id = :owner AND source = 'crawl'""",
-}
-
-
-def unlisted(
-    db: Database, listing: Listing, floor: int | None, since: int | None, until: int | None
-) -> list[str]:
-    """The crawled rows later than `floor` that no listing of this run has shown."""
-    rows = db.execute(
-        f"""SELECT item FROM ({_CRAWLED[listing.kind]}) WHERE (:floor ISNULL OR time > :floor)
-        AND item NOT IN (SELECT item FROM crawl_items WHERE list = :id)""",
-        {"owner": listing.owner, "id": listing.id, "floor": floor, "since": since, "until": until},
-    )
-    return [item for (item,) in rows]
 
 
 _ITEMS = "(SELECT value FROM json_each(:items))"
-_REMOVALS = {
-    "contacts": (
-        f"contacts WHERE user_id = :owner AND contact_id IN {_ITEMS} AND source = 'crawl'",
-        f"outside_contacts WHERE user_id = :owner AND contact_id IN {_ITEMS}",
+_WITHIN_DATES = "(uploaded < :since OR uploaded > :until) IS NOT TRUE"
+_LASTING = "user_id = :owner AND removed ISNULL"
+
+CONTACTS = ListRows(
+    _store_contacts,
+    crawled="""SELECT contact_id AS item, NULL AS time FROM contacts
+        WHERE user_id = :owner AND source = 'crawl'
+        UNION ALL SELECT contact_id, NULL FROM outside_contacts WHERE user_id = :owner""",
+    removal=(
+        f"""INSERT INTO contact_changes SELECT :owner, value, NULL, NULL FROM json_each(:items)
+        WHERE value NOT IN (SELECT contact_id FROM contact_changes WHERE {_LASTING})""",
+        f"UPDATE contact_changes SET removed = :now WHERE {_LASTING} AND contact_id IN {_ITEMS}",
+        f"""DELETE FROM contacts
+        WHERE user_id = :owner AND contact_id IN {_ITEMS} AND source = 'crawl'""",
+        f"DELETE FROM outside_contacts WHERE user_id = :owner AND contact_id IN {_ITEMS}",
     ),
-    "photos": (
-        f"pools WHERE photo_id IN {_ITEMS} AND source = 'crawl'",
-        f"photos WHERE photo_id IN {_ITEMS}",
+    marking=MARK_CONTACTS,
+    closing=(
+        "UPDATE users SET contacts_state = :state WHERE user_id = :owner",
+        "DELETE FROM contact_changes WHERE user_id = :owner",
+        "UPDATE crawl_lists SET first_listed = NULL WHERE (owner, kind) = (:owner, 'contacts')",
     ),
-    "groups": (f"memberships WHERE user_id = :owner AND group_id IN {_ITEMS}",),
-    "pool": (
-        f"pools WHERE group_id = :owner AND photo_id IN {_ITEMS}",
-        f"""photos WHERE photo_id IN {_ITEMS} AND source = 'pool'
+)
+GROUPS = ListRows(
+    _store_groups,
+    crawled="""SELECT group_id AS item, NULL AS time FROM memberships
+        WHERE user_id = :owner AND source = 'crawl'""",
+    removal=(f"DELETE FROM memberships WHERE user_id = :owner AND group_id IN {_ITEMS}",),
+    marking="UPDATE users SET groups_state = :state WHERE user_id = :owner",
+)
+# An owner's list speaks for all of their photos, also those met in a pool or a search.
+PHOTOSTREAM = ListRows(
+    lambda db, listing, photos: store_photos(db, photos, "crawl"),
+    crawled=f"""SELECT photo_id AS item, uploaded AS time FROM photos
+        WHERE user_id = :owner AND source != 'import' AND {_WITHIN_DATES}""",
+    removal=(
+        f"DELETE FROM pools WHERE photo_id IN {_ITEMS} AND source = 'crawl'",
+        f"DELETE FROM crawl_items WHERE item IN {_ITEMS}",
+        f"DELETE FROM photos WHERE photo_id IN {_ITEMS}",
+    ),
+    marking="UPDATE users SET photos_state = :state WHERE user_id = :owner",
+    stored="photos WHERE source IN ('crawl', 'import')",
+    count="SELECT count(*) FROM photos WHERE user_id = owner AND source = 'crawl'",
+)
+POOL = ListRows(
+    _store_pool,
+    crawled="""SELECT photo_id AS item, added AS time FROM pools
+        WHERE group_id = :owner AND source = 'crawl'""",
+    removal=(
+        f"DELETE FROM pools WHERE group_id = :owner AND photo_id IN {_ITEMS}",
+        f"""DELETE FROM photos WHERE photo_id IN {_ITEMS} AND source = 'pool'
         AND NOT EXISTS (SELECT 1 FROM pools WHERE pools.photo_id = photos.photo_id)""",
     ),
-}
+    marking="UPDATE groups SET pool_state = :state WHERE group_id = :owner",
+    stored="pools WHERE group_id = :owner",
+    count="SELECT count(*) FROM pools WHERE group_id = owner AND source = 'crawl'",
+)
 
 
-def remove(db: Database, listing: Listing, items: list[str]) -> None:
-    for rows in _REMOVALS[listing.kind]:
-        db.execute(f"DELETE FROM {rows}", {"owner": listing.owner, "items": json.dumps(items)})
+def count_photos(db: Database, user_id: str, since: int | None, until: int | None) -> int:
+    """The photos that came from the user's own list."""
+    return int(
+        db.value(
+            f"SELECT ({PHOTOSTREAM.count} AND {_WITHIN_DATES}) FROM (SELECT :owner AS owner)",
+            {"owner": user_id, "since": since, "until": until},
+        )
+    )
 
 
-def mark_not_fetched(db: Database, listing: Listing) -> None:
-    _set_state(db, listing, "not fetched")
+def _remove_photos(db: Database, condition: str, **values: str) -> int:
+    sql = f"SELECT photo_id FROM photos WHERE {condition} AND source != 'import'"
+    if photo_ids := [photo_id for (photo_id,) in db.execute(sql, values)]:
+        PHOTOSTREAM.remove(db, "", photo_ids)
+    return len(photo_ids)
+
+
+def remove_photos(db: Database, photo_ids: list[str]) -> int:
+    """Remove and count those that came from Flickr."""
+    return _remove_photos(db, f"photo_id IN {_ITEMS}", items=json.dumps(photo_ids))
 
 
 def mark_gone(db: Database, user_id: str, now: float) -> int:
     """Remove what was crawled of a deleted or hidden user, and count it. Edges to them stay."""
-    photos = "photos WHERE user_id = :user AND source != 'import'"
     lists = "owner = :user AND kind != 'pool'"
     for sql in (
-        f"DELETE FROM pools WHERE source = 'crawl' AND photo_id IN (SELECT photo_id FROM {photos})",
         f"DELETE FROM crawl_items WHERE list IN (SELECT id FROM crawl_lists WHERE {lists})",
         f"""UPDATE crawl_lists SET state = 'gone', coverage = '', newest = NULL, oldest = NULL,
         pages = 0, listed = :now, listed_whole = :now, progress = NULL, cause = NULL
         WHERE {lists}""",
-        """UPDATE users SET gone = 1, contacts_state = 'not fetched',
-        photos_state = 'not fetched', groups_state = 'not fetched' WHERE user_id = :user""",
+        "UPDATE users SET gone = 1 WHERE user_id = :user",
     ):
         db.execute(sql, {"user": user_id, "now": now})
-    return sum(
+    for rows in (CONTACTS, GROUPS):
+        rows.close(db, user_id)
+    return _remove_photos(db, "user_id = :user", user=user_id) + sum(
         db.execute(f"DELETE FROM {rows}", {"user": user_id}).rowcount
         for rows in (
-            photos,
             "contacts WHERE user_id = :user AND source = 'crawl'",
             "outside_contacts WHERE user_id = :user",
             "memberships WHERE user_id = :user AND source = 'crawl'",

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from tagfield.db.bulk import insert_rows
+from tagfield.db.crawl.lists import reopen
 from tagfield.db.database import Database
+
+_SEARCHES = "owner >= '{' AND kind = 'search'"  # the first part lets SQLite use its index
 
 
 def searches(db: Database) -> list[dict[str, Any]]:
     """Each search's `query` (its settings by name), `state`, `coverage`, `results` and `gaps`."""
     rows = db.execute(
-        """SELECT id, owner, state, coverage, results FROM crawl_lists
-        WHERE owner >= '{' AND kind = 'search' ORDER BY id"""
+        f"""SELECT id, owner, state, coverage, results FROM crawl_lists
+        WHERE {_SEARCHES} ORDER BY +id"""
     )
     return [
         {
@@ -26,6 +29,27 @@ def searches(db: Database) -> list[dict[str, Any]]:
     ]
 
 
+def switch_to(db: Database, query: str) -> list[str]:
+    """Want this search. Drop, and return, any other that has never been finished."""
+    db.execute(
+        """INSERT INTO crawl_lists (kind, owner, phase, hop, to_follow)
+        VALUES ('search', ?, 0, -1, 1)
+        ON CONFLICT DO UPDATE SET state = 'pending' WHERE state = 'unwanted'""",
+        (query,),
+    )
+    dropped = db.execute(
+        f"""UPDATE crawl_lists SET state = 'unwanted', cause = NULL
+        WHERE {_SEARCHES} AND owner != ? AND state != 'unwanted' AND coverage = ''
+        RETURNING owner""",
+        (query,),
+    )
+    return [other for (other,) in dropped]
+
+
+def extend_capped(db: Database) -> None:
+    reopen(db, f"{_SEARCHES} AND coverage = 'capped'", "json_object('mode', 'newest')")
+
+
 def gaps(db: Database, list_id: int) -> list[dict[str, Any]]:
     sql = "SELECT since, until, cause FROM search_gaps WHERE list = ? ORDER BY since"
     return [
@@ -34,8 +58,8 @@ def gaps(db: Database, list_id: int) -> list[dict[str, Any]]:
     ]
 
 
-def add_gap(db: Database, list_id: int, since: int, until: int | None, cause: str) -> None:
-    """Record a span, joined with those of the same cause that it touches."""
+def add_gap(db: Database, list_id: int, since: int, until: int | None, cause: str) -> bool:
+    """Record a span. False if it only extends those of the same cause that it touches."""
     touching = db.execute(
         """DELETE FROM search_gaps WHERE list = ? AND cause = ?
         AND (until < ? - 1 OR since > ? + 1) IS NOT TRUE RETURNING since, until""",
@@ -44,6 +68,7 @@ def add_gap(db: Database, list_id: int, since: int, until: int | None, cause: st
     starts, ends = zip((since, until), *touching, strict=True)
     row = (list_id, min(starts), None if None in ends else max(ends), cause)
     db.execute("INSERT INTO search_gaps VALUES (?, ?, ?, ?)", row)
+    return len(starts) == 1
 
 
 def clear_gaps(db: Database, list_id: int, since: int) -> None:
@@ -67,9 +92,8 @@ def add_results(db: Database, list_id: int, photo_ids: Sequence[str]) -> int:
     return insert_rows(db, "INSERT OR IGNORE INTO search_results VALUES {rows}", rows)
 
 
-def owners_found(db: Database, query: str) -> dict[str, int | None]:
+def owners_found(db: Database, list_id: int) -> dict[str, int | None]:
     """The owners of a search's results and their hops, None for those outside the crawl."""
     sql = """SELECT user_id, hop FROM users WHERE user_id IN (
-        SELECT user_id FROM search_results JOIN photos USING (photo_id)
-        WHERE list = (SELECT id FROM crawl_lists WHERE (owner, kind) = (?, 'search')))"""
-    return dict(db.execute(sql, (query,)))
+        SELECT user_id FROM search_results JOIN photos USING (photo_id) WHERE list = ?)"""
+    return dict(db.execute(sql, (list_id,)))

@@ -3,7 +3,8 @@
 from typing import Any
 
 from tagfield.db.crawl.estimates import Projection, Tallies, project
-from tagfield.db.crawl.lists import count_stale
+from tagfield.db.crawl.lists import count_stale, next_stage
+from tagfield.db.crawl.searches import searches
 from tagfield.db.crawl.state import crawl_state, is_running, seeds
 from tagfield.db.database import Database
 
@@ -19,16 +20,19 @@ def crawl_status(db: Database) -> dict[str, Any]:
         seconds_a_call = 3600 / state.get("calls_per_hour", 3600)
         stale = max((count_stale(db, mode, began) for mode, began in refresh.items()), default=0)
         projection = project(tallies, scope) if scope else Projection(0, 0, False)
+        kinds = dict.fromkeys([*KINDS, *(row.kind for row in tallies.rows)])
 
         def length(calls: int) -> dict[str, int]:
             return {"calls": calls, "seconds": round(calls * seconds_a_call)}
 
         def by_kind(*states: str, **fields: str) -> dict[str, int]:
-            return {kind: tallies.count(*states, kind=kind, **fields) for kind in KINDS}
+            return {kind: tallies.count(*states, kind=kind, **fields) for kind in kinds}
 
         return {
             "running": is_running(db),
             "seeds": sorted(set(seeds(db).values())),
+            "searches": searches(db),
+            "stage": next_stage(db) or ("refresh" if stale else None),
             "settings": scope,
             "api_url": state.get("api_url"),
             "calls_per_hour": state.get("calls_per_hour"),

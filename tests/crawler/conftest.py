@@ -47,6 +47,19 @@ class Scene(Reporter):
         with self.source.writing():
             self.source.execute(sql)
 
+    def test_photo(self, photo_id, user_id):
+        """Make the split "mine", whose one query is this photo."""
+        with self.db.writing():
+            self.db.execute(
+                "INSERT INTO splits (name, protocol, settings, inputs, note, created)"
+                " VALUES ('mine', 'latest', '{}', '{}', '', 0)"
+            )
+            self.db.execute(
+                "INSERT INTO split_queries (split, number, photo_id, user_id, time, title, given,"
+                " hidden, sample) VALUES ('mine', 0, ?, ?, 300, '', 'a', 'b', 0)",
+                (photo_id, user_id),
+            )
+
     def crawl(self, db=None, **settings):
         self.flickr.calls.clear()
         settings = {"api_url": self.flickr.url, "calls_per_hour": 1e9} | settings

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from tagfield.crawler.sources import frontier, paging
+from tagfield.crawler.sources import source
+from tagfield.crawler.sources.photos import PhotoList
 
 PAGE = 4
 
@@ -21,8 +22,8 @@ def photos(db):
 
 @pytest.mark.parametrize("random_seed", [0, 1, 2, 3, 29])
 def test_the_store_follows_flickr(scene, monkeypatch, random_seed):
-    for module in (paging, frontier):
-        monkeypatch.setattr(module, "PHOTOS_PER_PAGE", PAGE)
+    monkeypatch.setattr(source, "PHOTOS_PER_PAGE", PAGE)
+    monkeypatch.setattr(PhotoList, "page_size", PAGE)
     rng = random.Random(random_seed)
     ids = iter(rng.sample(range(10**6), 200))
 

@@ -1,6 +1,7 @@
 import logging
 import threading
 import time
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -9,11 +10,10 @@ from tagfield.crawler import client, dispatch, health
 from tagfield.crawler.credentials import CrawlError
 from tagfield.crawler.describe import describe
 from tagfield.crawler.quota import ledger_name, ledger_path
-from tagfield.crawler.replies import Page
-from tagfield.crawler.sources.paging import Verdict, judge
-from tagfield.db.crawl.lists import PageCursor
+from tagfield.crawler.replies import GARBLED, PUBLIC_PHOTOS, Page
+from tagfield.crawler.sources.paging import PageCursor
 from tagfield.db.crawl.rows import Item
-from tagfield.simulator.faults import PASSING
+from tagfield.simulator.faults import PASSING, PASSING_IN_PAGES
 
 SEED = "1@N00"
 ALONE = {"seed": SEED, "hops": 0, "groups": False}
@@ -22,7 +22,9 @@ ALONE = {"seed": SEED, "hops": 0, "groups": False}
 def test_each_passing_fault_is_retried(village, monkeypatch):
     monkeypatch.setattr(client, "TIMEOUT", 0.3)
     village.crawl(**ALONE)
-    for number, fault in enumerate([*PASSING, "stall", "throttled", "blank-page"], start=1):
+    for number, fault in enumerate(
+        [*PASSING, "stall", "throttled", *PASSING_IN_PAGES, "http-403", "oversized"], start=1
+    ):
         village.upload(1, [1000 + number])
         village.flickr.inject(fault, times=1)
         assert village.crawl(refresh=True).photos == 3 + number
@@ -87,7 +89,7 @@ def test_an_outage_of_one_method_is_waited_out_too(scene):
     scene.flickr.inject("code-105", method="people.getPublicGroups")
     threading.Timer(1.5, scene.flickr.heal).start()
     summary = scene.crawl(groups=True)
-    assert summary.finished and summary.set_aside < health.REQUESTS_IN_PER_OUTAGE
+    assert summary.finished and summary.set_aside < health.METHOD_OUTAGE_REQUESTS
     assert len({call.owner for call in scene.flickr.calls if call.fault}) < 40
 
 
@@ -142,6 +144,29 @@ def test_a_bad_key_stops_at_once(village, fault):
     assert village.status()["failed"] == 0
 
 
+@pytest.mark.parametrize("fault", ["http-403", "http-401", "bad-signature"])
+@pytest.mark.parametrize("good_calls", [0, 3])
+def test_a_lasting_denial_ends_the_run(village, cli, fault, good_calls):
+    village.flickr.inject("untidy", times=good_calls)
+    village.flickr.inject(fault)
+    printed = cli(*village.cli("--seed", SEED), code=1).stderr
+    assert "check FLICKR_API_KEY" in printed
+    assert village.status()["failed"] == 0
+
+
+@pytest.mark.parametrize("fault", ["http-403", "http-401", "bad-signature"])
+def test_a_passing_denial_is_retried(village, fault):
+    village.flickr.inject(fault, times=2, owner="4@N00")
+    assert village.crawl(seed=SEED, groups=False).photos == 15
+
+
+def test_an_oversized_reply_is_not_read(village):
+    village.flickr.inject("oversized", times=1)
+    with closing(client.Client(village.flickr.url, village.credentials)) as flickr:
+        assert flickr.call(PUBLIC_PHOTOS, {"user_id": SEED}).cause == GARBLED
+        assert len(flickr.call(PUBLIC_PHOTOS, {"user_id": SEED}).items) == 3
+
+
 def test_a_wrong_endpoint_is_named(village):
     with pytest.raises(CrawlError, match="HTTP 404; give --api-url"):
         village.crawl(seed=SEED, api_url=village.flickr.url + "wrong")
@@ -170,10 +195,10 @@ def test_the_key_is_nowhere(village, cli, caplog, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "photos", "calls", "state"),
     [
-        ("repeats", 500, 3, "capped"),
-        ("wrong-page", 500, 3, "capped"),
-        ("too-many-pages", 600, 4, "capped"),
-        ("blank-page", 0, 2, "capped"),
+        ("repeats", 500, 4, "capped"),
+        ("wrong-page", 500, 4, "capped"),
+        ("too-many-pages", 600, 3, "complete"),
+        ("blank-page", 0, 5, "capped"),
         ("untidy", 600, 2, "complete"),
         ("private-photos", 600, 2, "complete"),
     ],
@@ -187,12 +212,10 @@ def test_paging_ends(scene, fault, photos, calls, state):
     assert set(scene.column("SELECT tags || title FROM photos")) <= {"sea"}
 
 
-@pytest.mark.parametrize(
-    ("total", "verdict"), [(3, Verdict.MORE), (2, Verdict.LAST), (None, Verdict.LAST)]
-)
-def test_too_low_a_count_of_pages_hides_nothing(total, verdict):
+@pytest.mark.parametrize(("total", "is_last"), [(3, False), (2, True), (None, True)])
+def test_too_low_a_count_of_pages_hides_nothing(total, is_last):
     page = Page([Item("1"), Item("2")], number=1, pages=1, total=total)
-    assert judge(PageCursor(), page, 2, is_repeat=False) is verdict
+    assert PageCursor().judge(page, 2, new=2, repeats=0).is_last == is_last
 
 
 def test_a_list_that_grows_for_ever_ends(village):

@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 from stores import fill
 
@@ -113,19 +116,57 @@ def test_a_listing_that_falls_short_of_its_total_vouches_only_for_what_it_showed
     assert scene.crawl(**FULL).removed == 0
 
 
-@pytest.mark.parametrize("fault", ["empty", "blank-page"])
-def test_a_list_that_is_suddenly_empty_is_held(village, fault):
+def test_a_list_that_is_suddenly_empty_is_held(village):
     village.crawl(seed=SEED)
     before = village.data()
-    village.flickr.inject(fault, owner="2@N00")
+    village.flickr.inject("empty", owner="2@N00")
     assert village.crawl(**FULL).held == 3
     assert village.data() == before
     assert "the photo list of 2@N00" in "".join(describe(village.status(), 0))
     assert any(note.startswith("Held") for note in village.notes)
-    assert village.crawl(accept_empty=True).removed == 7
     village.flickr.heal()
-    village.crawl(**FULL)
+    assert village.crawl().held == 0
     assert village.data() == before
+    village.flickr.inject("empty", owner="2@N00")
+    assert village.crawl(**FULL, accept_empty=True).removed == 7
+
+
+@pytest.mark.parametrize("again", [{}, {"refresh": True}, FULL])
+def test_photos_that_all_became_private_go_on_the_next_run(village, again):
+    village.crawl(seed=SEED, groups=False)
+    village.change("DELETE FROM photos WHERE user_id = '2'")
+    assert village.crawl(refresh=True).photos == 15
+    summary = village.crawl(**again)
+    assert (summary.photos, summary.removed, summary.held) == (12, 3, 0)
+
+
+def test_a_photo_that_is_withdrawn_leaves_its_split(village):
+    village.crawl(**ALONE)
+    village.test_photo("1000300", SEED)
+    village.change("DELETE FROM photos WHERE photo_id = '1000300'")
+    village.crawl(**FULL)
+    assert "1000300" not in "".join(village.db.connection.iterdump())
+
+
+@pytest.mark.parametrize("depth", [{"refresh": True}, FULL])
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_refresh_does_not_depend_on_the_clock(village, monkeypatch, depth, is_interrupted):
+    real_time = time.time
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time", lambda: real_time() + 10 * 86400)
+        village.crawl(seed=SEED)
+        if is_interrupted:
+            ahead.setattr("tagfield.crawler.run._end_round", lambda db, mode: None)
+            village.crawl(**depth, max_calls=3)
+    village.upload(2, [400])
+    assert village.crawl(**depth).calls == 15
+    assert 400 in village.times()
+
+
+def test_a_round_ends_although_the_clock_is_set_back_during_it(village, monkeypatch):
+    village.crawl(seed=SEED)
+    monkeypatch.setattr("tagfield.db.crawl.lists.time", SimpleNamespace(time=lambda: 1000.0))
+    assert village.crawl(**FULL, max_calls=50).calls == 15
 
 
 def test_imported_rows_are_never_removed(village):

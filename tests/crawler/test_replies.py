@@ -7,6 +7,7 @@ import pytest
 import requests
 import vcr
 
+from tagfield.config.crawl import FLICKR_ID
 from tagfield.crawler import client, replies
 from tagfield.crawler.credentials import CrawlError
 from tagfield.crawler.replies import Failure, LoginNeeded, NotShown, read_reply
@@ -53,10 +54,10 @@ def test_every_reply_recorded_from_flickr(recorded, method):
             continue
         assert bool(answer.items) != ("empty" in path.name or "past-end" in path.name)
         for item in answer.items:
-            assert replies.FLICKR_ID.fullmatch(item.user_id or item.id)
+            assert FLICKR_ID.fullmatch(item.user_id or item.id)
             assert item.is_public
             assert item.time or method != replies.POOL
-            assert item.pool_count is not None or method != replies.GROUPS
+            assert item.fields.get("pool_count") is not None or method != replies.GROUPS
             assert item.uploaded or "extras" not in path.name
 
 
@@ -71,7 +72,7 @@ def test_recorded_errors(recorded):
         response = requests.Response()
         response.status_code, response.raw = status, (recorded / "_errors" / name).open("rb")
         with response.raw:
-            return client._http_failure(response)
+            return client._http_failure(replies.POOL, response)
 
     def api(name):
         return read_reply(replies.DATED_PHOTOS, as_json(recorded / "_errors" / name))
@@ -81,15 +82,15 @@ def test_recorded_errors(recorded):
     for name in ("100-invalid-key.json", "112-unknown-method.json"):
         with pytest.raises(CrawlError):
             api(name)
-    with pytest.raises(CrawlError, match="signature"):
-        http("http401-signature-invalid.txt", 401)
+    assert http("http401-signature-invalid.txt", 401).cause == replies.BAD_SIGNATURE
 
 
 def test_odd_values():
     photo = b'{"id": 7, "owner": "1@N00", "title": "a\x00\\ud83d", "tags": 2010, "ispublic": ""}'
     body = b'{"stat": "ok", "photos": {"total": null, "pages": "1", "photo": [%b]}}' % photo
     (item,) = read_reply(replies.PUBLIC_PHOTOS, body).items
-    assert (item.id, item.title, item.tags, item.is_public) == ("7", "a", "2010", False)
+    assert (item.id, item.is_public) == ("7", False)
+    assert (item.fields["title"], item.fields["tags"]) == ("a", "2010")
     body = b'{"stat": "ok", "groups": {"group": [{"nsid": "2@N00", "name": "Bob&#039;s"}]}}'
     assert read_reply(replies.GROUPS, body).items[0].name == "Bob's"
     assert read_reply(replies.GROUPS, b'{"stat": "ok", "groups": {}}').items == []

@@ -149,15 +149,7 @@ def test_completing_the_test_users_of_a_split(village):
     village.crawl(seed=SEED, hops=1, groups=False, max_users=3)
     with pytest.raises(SettingsError, match="no split 'mine'"):
         village.crawl(complete_split="mine")
-    with village.db.writing():
-        village.db.execute(
-            "INSERT INTO splits (name, protocol, settings, inputs, note, created)"
-            " VALUES ('mine', 'latest', '{}', '{}', '', 0)"
-        )
-        village.db.execute(
-            "INSERT INTO split_queries (split, number, photo_id, user_id, time, title, given,"
-            " hidden, sample) VALUES ('mine', 0, '2000300', '2@N00', 300, '', 'a', 'b', 0)"
-        )
+    village.test_photo("2000300", "2@N00")
     village.crawl(complete_split="mine", max_calls=1)
     village.crawl()
     assert village.asked() == [("4@N00", 1)]

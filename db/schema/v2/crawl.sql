@@ -20,6 +20,13 @@ UPDATE crawl_state SET value = json_insert(value,
     '$.contacts_only', json('false'), '$.owners_as_seeds', json('false'), '$.max_results', NULL)
 WHERE name = 'scope';
 
+-- A listing now keeps several spans that it cannot vouch for, where it kept one floor.
+UPDATE crawl_lists SET progress = json_remove(json_set(progress, '$.earlier_gaps', json(iif(
+    json_extract(progress, '$.earlier_floor') ISNULL, '[]',
+    json_array(json_array(NULL, json_extract(progress, '$.earlier_floor')))))),
+    '$.earlier_floor', '$.doubted')
+WHERE progress NOTNULL;
+
 -- The contact graph over time. Times are those at which a crawl noticed, in Unix seconds.
 
 ALTER TABLE crawl_lists ADD COLUMN first_listed INTEGER; -- of a contact list

@@ -1,47 +1,54 @@
 interactions:
 - request:
-    body: user_id=1%40N00&page=1&per_page=500&extras=tags%2Cdate_upload%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
+    body: user_id=1%40N00&page=1&per_page=500&extras=date_upload%2Ctags%2Cdate_taken%2Cgeo%2Clicense%2Cviews%2Cdescription%2Curl_m%2Cmedia%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
     headers:
       Accept:
       - !!binary |
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
       Content-Length:
-      - '140'
+      - '207'
       Content-Type:
       - !!binary |
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"photos": {"page": 1, "pages": 1, "perpage": 500, "total": "3", "photo":
         [{"id": "1000300", "owner": "1@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "300", "ownername": "1"}, {"id": "1000200", "owner":
-        "1@N00", "secret": "ab12cd34ef", "server": "28", "farm": 3, "title": "", "ispublic":
-        1, "isfriend": 0, "isfamily": "0", "tags": "sea bluesky", "dateupload": "200",
+        "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "300", "title": "",
+        "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy": 0, "license":
+        0, "datetaken": "1970-01-01 00:05:00", "datetakenunknown": "1", "description":
+        {"_content": ""}, "url_m": "https://photos.invalid/28/1000300_ab12cd34ef.jpg",
+        "ownername": "1"}, {"id": "1000200", "owner": "1@N00", "secret": "ab12cd34ef",
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "200",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:03:20", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/1000200_ab12cd34ef.jpg",
         "ownername": "1"}, {"id": "1000100", "owner": "1@N00", "secret": "ab12cd34ef",
-        "server": "28", "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily":
-        "0", "tags": "sea bluesky", "dateupload": "100", "ownername": "1"}]}, "stat":
-        "ok"}'
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "100",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:01:40", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/1000100_ab12cd34ef.jpg",
+        "ownername": "1"}]}, "stat": "ok"}'
     headers:
       Content-Length:
-      - '720'
+      - '1314'
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -53,7 +60,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -64,9 +71,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"contacts": {"page": 1, "pages": 1, "perpage": 1000, "total": "2",
@@ -80,55 +87,62 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
 - request:
-    body: user_id=2%40N00&page=1&per_page=500&extras=tags%2Cdate_upload%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
+    body: user_id=2%40N00&page=1&per_page=500&extras=date_upload%2Ctags%2Cdate_taken%2Cgeo%2Clicense%2Cviews%2Cdescription%2Curl_m%2Cmedia%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
     headers:
       Accept:
       - !!binary |
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
       Content-Length:
-      - '140'
+      - '207'
       Content-Type:
       - !!binary |
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"photos": {"page": 1, "pages": 1, "perpage": 500, "total": "3", "photo":
         [{"id": "2000300", "owner": "2@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "300", "ownername": "2"}, {"id": "2000200", "owner":
-        "2@N00", "secret": "ab12cd34ef", "server": "28", "farm": 3, "title": "", "ispublic":
-        1, "isfriend": 0, "isfamily": "0", "tags": "sea bluesky", "dateupload": "200",
+        "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "300", "title": "",
+        "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy": 0, "license":
+        0, "datetaken": "1970-01-01 00:05:00", "datetakenunknown": "1", "description":
+        {"_content": ""}, "url_m": "https://photos.invalid/28/2000300_ab12cd34ef.jpg",
+        "ownername": "2"}, {"id": "2000200", "owner": "2@N00", "secret": "ab12cd34ef",
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "200",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:03:20", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/2000200_ab12cd34ef.jpg",
         "ownername": "2"}, {"id": "2000100", "owner": "2@N00", "secret": "ab12cd34ef",
-        "server": "28", "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily":
-        "0", "tags": "sea bluesky", "dateupload": "100", "ownername": "2"}]}, "stat":
-        "ok"}'
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "100",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:01:40", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/2000100_ab12cd34ef.jpg",
+        "ownername": "2"}]}, "stat": "ok"}'
     headers:
       Content-Length:
-      - '720'
+      - '1314'
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -140,7 +154,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -151,9 +165,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"contacts": {"page": 1, "pages": 1, "perpage": 1000, "total": "2",
@@ -167,55 +181,62 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
 - request:
-    body: user_id=3%40N00&page=1&per_page=500&extras=tags%2Cdate_upload%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
+    body: user_id=3%40N00&page=1&per_page=500&extras=date_upload%2Ctags%2Cdate_taken%2Cgeo%2Clicense%2Cviews%2Cdescription%2Curl_m%2Cmedia%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
     headers:
       Accept:
       - !!binary |
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
       Content-Length:
-      - '140'
+      - '207'
       Content-Type:
       - !!binary |
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"photos": {"page": 1, "pages": 1, "perpage": 500, "total": "3", "photo":
         [{"id": "3000300", "owner": "3@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "300", "ownername": "3"}, {"id": "3000200", "owner":
-        "3@N00", "secret": "ab12cd34ef", "server": "28", "farm": 3, "title": "", "ispublic":
-        1, "isfriend": 0, "isfamily": "0", "tags": "sea bluesky", "dateupload": "200",
+        "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "300", "title": "",
+        "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy": 0, "license":
+        0, "datetaken": "1970-01-01 00:05:00", "datetakenunknown": "1", "description":
+        {"_content": ""}, "url_m": "https://photos.invalid/28/3000300_ab12cd34ef.jpg",
+        "ownername": "3"}, {"id": "3000200", "owner": "3@N00", "secret": "ab12cd34ef",
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "200",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:03:20", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/3000200_ab12cd34ef.jpg",
         "ownername": "3"}, {"id": "3000100", "owner": "3@N00", "secret": "ab12cd34ef",
-        "server": "28", "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily":
-        "0", "tags": "sea bluesky", "dateupload": "100", "ownername": "3"}]}, "stat":
-        "ok"}'
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "100",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:01:40", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/3000100_ab12cd34ef.jpg",
+        "ownername": "3"}]}, "stat": "ok"}'
     headers:
       Content-Length:
-      - '720'
+      - '1314'
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -227,7 +248,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -238,9 +259,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"contacts": {"page": 1, "pages": "1", "perpage": 1000, "total": 1,
@@ -252,55 +273,62 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
 - request:
-    body: user_id=4%40N00&page=1&per_page=500&extras=tags%2Cdate_upload%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
+    body: user_id=4%40N00&page=1&per_page=500&extras=date_upload%2Ctags%2Cdate_taken%2Cgeo%2Clicense%2Cviews%2Cdescription%2Curl_m%2Cmedia%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
     headers:
       Accept:
       - !!binary |
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
       Content-Length:
-      - '140'
+      - '207'
       Content-Type:
       - !!binary |
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"photos": {"page": 1, "pages": 1, "perpage": 500, "total": "3", "photo":
         [{"id": "4000300", "owner": "4@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "300", "ownername": "4"}, {"id": "4000200", "owner":
-        "4@N00", "secret": "ab12cd34ef", "server": "28", "farm": 3, "title": "", "ispublic":
-        1, "isfriend": 0, "isfamily": "0", "tags": "sea bluesky", "dateupload": "200",
+        "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "300", "title": "",
+        "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy": 0, "license":
+        0, "datetaken": "1970-01-01 00:05:00", "datetakenunknown": "1", "description":
+        {"_content": ""}, "url_m": "https://photos.invalid/28/4000300_ab12cd34ef.jpg",
+        "ownername": "4"}, {"id": "4000200", "owner": "4@N00", "secret": "ab12cd34ef",
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "200",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:03:20", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/4000200_ab12cd34ef.jpg",
         "ownername": "4"}, {"id": "4000100", "owner": "4@N00", "secret": "ab12cd34ef",
-        "server": "28", "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily":
-        "0", "tags": "sea bluesky", "dateupload": "100", "ownername": "4"}]}, "stat":
-        "ok"}'
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "100",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:01:40", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/4000100_ab12cd34ef.jpg",
+        "ownername": "4"}]}, "stat": "ok"}'
     headers:
       Content-Length:
-      - '720'
+      - '1314'
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -312,7 +340,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -323,9 +351,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"contacts": {"page": 1, "pages": "1", "perpage": 1000, "total": 1,
@@ -337,55 +365,62 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
 - request:
-    body: user_id=5%40N00&page=1&per_page=500&extras=tags%2Cdate_upload%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
+    body: user_id=5%40N00&page=1&per_page=500&extras=date_upload%2Ctags%2Cdate_taken%2Cgeo%2Clicense%2Cviews%2Cdescription%2Curl_m%2Cmedia%2Cowner_name&method=flickr.people.getPublicPhotos&format=json&nojsoncallback=1
     headers:
       Accept:
       - !!binary |
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
       Content-Length:
-      - '140'
+      - '207'
       Content-Type:
       - !!binary |
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"photos": {"page": 1, "pages": 1, "perpage": 500, "total": "3", "photo":
         [{"id": "5000300", "owner": "5@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "300", "ownername": "5"}, {"id": "5000200", "owner":
-        "5@N00", "secret": "ab12cd34ef", "server": "28", "farm": 3, "title": "", "ispublic":
-        1, "isfriend": 0, "isfamily": "0", "tags": "sea bluesky", "dateupload": "200",
+        "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "300", "title": "",
+        "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy": 0, "license":
+        0, "datetaken": "1970-01-01 00:05:00", "datetakenunknown": "1", "description":
+        {"_content": ""}, "url_m": "https://photos.invalid/28/5000300_ab12cd34ef.jpg",
+        "ownername": "5"}, {"id": "5000200", "owner": "5@N00", "secret": "ab12cd34ef",
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "200",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:03:20", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/5000200_ab12cd34ef.jpg",
         "ownername": "5"}, {"id": "5000100", "owner": "5@N00", "secret": "ab12cd34ef",
-        "server": "28", "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily":
-        "0", "tags": "sea bluesky", "dateupload": "100", "ownername": "5"}]}, "stat":
-        "ok"}'
+        "server": "28", "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "100",
+        "title": "", "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy":
+        0, "license": 0, "datetaken": "1970-01-01 00:01:40", "datetakenunknown": "1",
+        "description": {"_content": ""}, "url_m": "https://photos.invalid/28/5000100_ab12cd34ef.jpg",
+        "ownername": "5"}]}, "stat": "ok"}'
     headers:
       Content-Length:
-      - '720'
+      - '1314'
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -397,7 +432,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -408,9 +443,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"groups": {"group": [{"nsid": "70@N00", "name": "70", "iconfarm":
@@ -422,9 +457,9 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -436,7 +471,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -447,9 +482,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"groups": {"group": [{"nsid": "70@N00", "name": "70", "iconfarm":
@@ -463,9 +498,9 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -477,7 +512,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -488,9 +523,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"groups": {"group": []}, "stat": "ok"}'
@@ -500,9 +535,9 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -514,7 +549,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -525,9 +560,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"groups": {"group": []}, "stat": "ok"}'
@@ -537,9 +572,9 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
@@ -551,7 +586,7 @@ interactions:
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
@@ -562,9 +597,9 @@ interactions:
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"groups": {"group": []}, "stat": "ok"}'
@@ -574,53 +609,57 @@ interactions:
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
 - request:
-    body: group_id=70%40N00&page=1&per_page=500&extras=tags%2Cdate_upload%2Cowner_name&method=flickr.groups.pools.getPhotos&format=json&nojsoncallback=1
+    body: group_id=70%40N00&page=1&per_page=500&extras=date_upload%2Ctags%2Cdate_taken%2Cgeo%2Clicense%2Cviews%2Cdescription%2Curl_m%2Cmedia%2Cowner_name&method=flickr.groups.pools.getPhotos&format=json&nojsoncallback=1
     headers:
       Accept:
       - !!binary |
         Ki8q
       Accept-Encoding:
       - !!binary |
-        Z3ppcCwgZGVmbGF0ZQ==
+        Z3ppcCwgZGVmbGF0ZSwgenN0ZA==
       Connection:
       - !!binary |
         a2VlcC1hbGl2ZQ==
       Content-Length:
-      - '142'
+      - '209'
       Content-Type:
       - !!binary |
         YXBwbGljYXRpb24veC13d3ctZm9ybS11cmxlbmNvZGVk
       User-Agent:
       - !!binary |
-        dGFnZmllbGQvMC4xLjA=
+        dGFnZmllbGQvMC4yLjA=
     method: POST
-    uri: http://127.0.0.1:38901/services/rest/
+    uri: http://127.0.0.1:45233/services/rest/
   response:
     body:
       string: '{"photos": {"page": 1, "pages": 1, "perpage": 500, "total": "2", "photo":
         [{"id": "9000200", "owner": "9@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "200", "ownername": "9", "dateadded": "500"},
-        {"id": "2000100", "owner": "2@N00", "secret": "ab12cd34ef", "server": "28",
-        "farm": 3, "title": "", "ispublic": 1, "isfriend": 0, "isfamily": "0", "tags":
-        "sea bluesky", "dateupload": "100", "ownername": "2", "dateadded": "400"}]},
-        "stat": "ok"}'
+        "farm": 3, "ispublic": 1, "isfriend": 0, "dateupload": "200", "title": "",
+        "tags": "sea bluesky", "latitude": 0, "longitude": 0, "accuracy": 0, "license":
+        0, "datetaken": "1970-01-01 00:03:20", "datetakenunknown": "1", "description":
+        {"_content": ""}, "url_m": "https://photos.invalid/28/9000200_ab12cd34ef.jpg",
+        "ownername": "9", "dateadded": "500"}, {"id": "2000100", "owner": "2@N00",
+        "secret": "ab12cd34ef", "server": "28", "farm": 3, "ispublic": 1, "isfriend":
+        0, "dateupload": "100", "title": "", "tags": "sea bluesky", "latitude": 0,
+        "longitude": 0, "accuracy": 0, "license": 0, "datetaken": "1970-01-01 00:01:40",
+        "datetakenunknown": "1", "description": {"_content": ""}, "url_m": "https://photos.invalid/28/2000100_ab12cd34ef.jpg",
+        "ownername": "2", "dateadded": "400"}]}, "stat": "ok"}'
     headers:
       Content-Length:
-      - '550'
+      - '946'
       Content-Type:
       - application/json
       Date:
-      - Sat, 02 Jan 2027 14:19:28 GMT
+      - Tue, 05 Jan 2027 22:14:46 GMT
       Server:
-      - BaseHTTP/0.6 Python/3.11.7
+      - BaseHTTP Python/3.15.1
     status:
       code: 200
       message: OK
