@@ -2,7 +2,7 @@
 
 
 class Reporter:
-    """Hears notes and progress, and ignores them. Subclass it to show them."""
+    """Receives notes and progress, and ignores them. Subclass it to show them."""
 
     def note(self, message: str) -> None:
         """One line that is worth keeping in a log."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tagfield
 from tagfield.config.crawl import CrawlSettings
-from tagfield.config.evaluate import USUAL_METHODS
+from tagfield.config.methods import USUAL_METHODS
 from tagfield.core.errors import StoreError
 from tagfield.core.reporter import Reporter
 from tagfield.crawler.credentials import Credentials

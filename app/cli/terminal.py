@@ -4,16 +4,15 @@ import re
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import click
+lazy from rich import progress
+lazy from rich.console import Console
 
 from tagfield.core.reporter import Reporter
 
-if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
-
-SECONDS_BEFORE_PER_BAR = 0.5
+SECONDS_BEFORE_BAR = 0.5
 SECONDS_BETWEEN_LOG_LINES = 10
 
 
@@ -27,8 +26,8 @@ class TerminalReporter(Reporter):
         self._lock = threading.Lock()
         self._is_terminal = sys.stderr.isatty()
         self._last_shown: dict[str, float] = {}
-        self._bars: Progress | None = None
-        self._bar_ids: dict[str, TaskID] = {}
+        self._bars: progress.Progress | None = None
+        self._bar_ids: dict[str, progress.TaskID] = {}
 
     def note(self, message: str) -> None:
         if self._bars:
@@ -45,7 +44,7 @@ class TerminalReporter(Reporter):
                 return
             now = time.monotonic()
             waited = now - self._last_shown.setdefault(task, now)
-            if self._is_terminal and waited > SECONDS_BEFORE_PER_BAR:
+            if self._is_terminal and waited > SECONDS_BEFORE_BAR:
                 self._draw(task, done, total, printable(detail))
             elif waited > SECONDS_BETWEEN_LOG_LINES:
                 self._last_shown[task] = now
@@ -53,9 +52,6 @@ class TerminalReporter(Reporter):
                 self.note(f"{task}: {detail or share}")
 
     def _draw(self, task: str, done: float, total: float | None, detail: str) -> None:
-        from rich import progress
-        from rich.console import Console
-
         if not self._bars:
             self._bars = progress.Progress(
                 progress.TextColumn("{task.description}", markup=False),

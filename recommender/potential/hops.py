@@ -35,7 +35,7 @@ def hop_counts(graph: TwinGraph, length: int, source: int, others: Array) -> Arr
     return search(graph, length, range(source, source + 1), np.zeros(len(graph))).hops[others]
 
 
-def likely_steps(graph: TwinGraph, length: int) -> float:
+def estimated_steps(graph: TwinGraph, length: int) -> float:
     """The edges that all searches follow, judged from a few runs spread over the graph."""
     runs, weights = graph.runs(RUN), np.zeros(len(graph))
     sample = runs[:: len(runs) // 8 + 1]

@@ -7,9 +7,9 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import in_threads
 from tagfield.recommender.potential import lanes
+from tagfield.recommender.potential.histogram import Cells, Histogram
 from tagfield.recommender.potential.lanes import C1, C2, C3, LANES, Block
 from tagfield.recommender.potential.sweeps import Progress, Strength, reporting
-from tagfield.recommender.potential.tally import Cells, Tally
 from tagfield.recommender.potential.twins import TwinGraph
 
 STRIPE = 32 * LANES  # rows in one call of a kernel
@@ -37,7 +37,7 @@ class LaneSweep:
         )
         self.seconds = float(self.costs.sum())
 
-    def tally(self, progress: Progress) -> Tally:
+    def count(self, progress: Progress) -> Histogram:
         sizes, twin_keys = _padded(self.graph.sizes), _padded(np.zeros(len(self.graph)))
         cells = Cells.spanning(len(sizes), C3 / 1.1, self._greatest_key(0) * 1.1)
         locks = {start: Lock() for start in range(0, len(self.graph), STRIPE)}
@@ -46,7 +46,7 @@ class LaneSweep:
             block, lane_cells = self._block(first, twin_keys), np.zeros_like(cells.values[:LANES])
             for start, stop in self._stripes(first):
                 with locks[start - start % STRIPE]:
-                    lanes.tally_rows(
+                    lanes.count_rows(
                         block, start, stop, sizes, cells.values, lane_cells, cells.lowest
                     )
             with locks[first - first % STRIPE]:
@@ -55,7 +55,7 @@ class LaneSweep:
         list(reporting(in_threads(count, self.firsts), self.costs, progress))
         cells.values[:, 0] = 0
         cells.add_twins(twin_keys, sizes)
-        return Tally.of([Cells(cells.values[: len(self.graph)], cells.lowest).filled()])
+        return Histogram.of([Cells(cells.values[: len(self.graph)], cells.lowest).filled()])
 
     def sums(self, strength: Strength, masses: Array, progress: Progress) -> tuple[Array, Array]:
         masses, table = _padded(masses), strength(lanes.tabulated_keys())

@@ -13,7 +13,7 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import kernel
 from tagfield.recommender.potential.formulas import path_conductances
-from tagfield.recommender.potential.tally import COUNT_SHIFT, DROPPED_BITS, PLACE_BITS
+from tagfield.recommender.potential.histogram import COUNT_SHIFT, DROPPED_BITS, PLACE_BITS
 
 LANES = 128
 P2, P3, P1 = 0, LANES, 2 * LANES  # where each kind of count starts in a vector
@@ -70,7 +70,7 @@ def _count_paths(block: Block, top: int, counts: Array) -> None:
 
 
 @kernel
-def tally_rows(
+def count_rows(
     block: Block, start: int, stop: int, sizes: Array, cells: Array, lane_cells: Array, lowest: int
 ) -> None:
     """`Cells.add` for both classes of each pair. Column 0 takes the pairs without a path."""

@@ -11,7 +11,7 @@ SAMPLE = 8
 PROBES = 1000
 
 
-def most_steps(graph: TwinGraph, length: int) -> Array:
+def max_steps(graph: TwinGraph, length: int) -> Array:
     """For each class, an upper bound on the edges that its search follows."""
     walks, steps = np.ones(len(graph)), np.zeros(len(graph))
     for _ in range(min(length, BULK_STEPS)):
@@ -22,10 +22,10 @@ def most_steps(graph: TwinGraph, length: int) -> Array:
     return steps
 
 
-def likely_steps(graph: TwinGraph, length: int) -> float:
+def estimated_steps(graph: TwinGraph, length: int) -> float:
     """The edges that all searches follow, by Knuth's estimate: descend at random, and multiply."""
     random, total = np.random.default_rng(0), 0.0
-    bulk = most_steps(graph, min(length, BULK_STEPS))
+    bulk = max_steps(graph, min(length, BULK_STEPS))
     sample = random.choice(len(graph), SAMPLE, p=bulk / bulk.sum())  # to tighten that bound
     bulk *= np.mean([_bulk_steps(graph, length, start) / bulk[start] for start in sample])
     if length <= BULK_STEPS:

@@ -19,11 +19,11 @@ from tagfield.recommender.potential.search import Search, bracket, least_entropy
 from tagfield.recommender.potential.sweeps import Progress, Sweep, hop_sweep, path_sweep
 from tagfield.recommender.potential.twins import TwinGraph, merge_twins
 
-USUAL_PATH_LENGTH = 3
-LONGEST_PATH = 64  # a much longer path's conductance is too small for the tally
+DEFAULT_PATH_LENGTH = 3
+MAX_PATH_LENGTH = 64  # a much longer path's conductance is too small for the histogram
 SECONDS_BEFORE_LANES = 1  # a smaller graph is done before their kernels would be compiled
-SECONDS_WORTH_PER_NOTE = 10
-HOPELESS_SECONDS = 24 * 3600  # on one core
+MIN_SECONDS_TO_ANNOUNCE = 10
+MAX_SECONDS = 24 * 3600  # on one core
 
 
 class Solution(NamedTuple):
@@ -84,11 +84,11 @@ def solve(
 def _path_length(settings: InfluenceSettings, user_count: int) -> int:
     wanted = settings.path_length
     if wanted is None and settings.distance == "paths":
-        wanted = USUAL_PATH_LENGTH
+        wanted = DEFAULT_PATH_LENGTH
     length = min(wanted or user_count, user_count - 1)
-    if settings.distance == "paths" and length > LONGEST_PATH:
+    if settings.distance == "paths" and length > MAX_PATH_LENGTH:
         raise SettingsError(
-            f"parallel paths are counted up to {LONGEST_PATH} steps; "
+            f"parallel paths are counted up to {MAX_PATH_LENGTH} steps; "
             "set a shorter path length, or the distance to hops"
         )
     return length
@@ -113,11 +113,11 @@ class _Job:
 
     def search(self) -> Search:
         kernel, sizes = self.settings.kernel, self.graph.sizes
-        tally = self.sweep.tally(self._progress("influence: distances"))
-        distances = distances_of(self.settings.distance, tally.keys)
+        histogram = self.sweep.count(self._progress("influence: distances"))
+        distances = distances_of(self.settings.distance, histogram.keys)
 
         def entropy_at(sigma: float) -> float:
-            return entropy(1 + tally.counts @ pair_potential(kernel, sigma, distances), sizes)
+            return entropy(1 + histogram.counts @ pair_potential(kernel, sigma, distances), sizes)
 
         return least_entropy(entropy_at, *bracket(kernel, distances, sizes.sum()))
 
@@ -147,10 +147,10 @@ class _Job:
 
 def _announce(core_seconds: float, reporter: Reporter) -> None:
     seconds = core_seconds / thread_count()
-    if core_seconds > HOPELESS_SECONDS:
+    if core_seconds > MAX_SECONDS:
         raise SettingsError(
             f"the potential would take about {duration(seconds)} on this graph; "
             "set a shorter path length, or the distance to hops"
         )
-    if seconds > SECONDS_WORTH_PER_NOTE:
+    if seconds > MIN_SECONDS_TO_ANNOUNCE:
         reporter.note(f"influence: this should take about {duration(seconds)}")

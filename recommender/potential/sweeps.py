@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import even_spans, in_threads
 from tagfield.recommender.potential import hops, path_costs, paths
+from tagfield.recommender.potential.histogram import Cells, Histogram, HistogramRows
 from tagfield.recommender.potential.reach import Reach
-from tagfield.recommender.potential.tally import Cells, Tally, TallyRows
 from tagfield.recommender.potential.twins import TwinGraph
 
 STEPS_PER_RUN = 4e6
 SECONDS_PER_STEP = 1.6e-9
 
-Part = TypeVar("Part")
 Strength = Callable[[Array], Array]  # from keys to pairwise potentials
 Progress = Callable[[float], None]  # hears the share that is done
 
@@ -26,7 +25,7 @@ class Sweep(Protocol):
     def seconds(self) -> float:
         """A rough time for one sweep on one core."""
 
-    def tally(self, progress: Progress) -> Tally:
+    def count(self, progress: Progress) -> Histogram:
         """How many other users each class has at each key."""
 
     def sums(self, strength: Strength, masses: Array, progress: Progress) -> tuple[Array, Array]:
@@ -43,10 +42,10 @@ class RowSweep:
     costs: Array  # of the runs, in any unit
     seconds: float
 
-    def tally(self, progress: Progress) -> Tally:
+    def count(self, progress: Progress) -> Histogram:
         sizes = self.graph.sizes.astype(float)
 
-        def count(run: range) -> TallyRows:
+        def count_run(run: range) -> HistogramRows:
             rows, keys, counts, twin_keys = self.reach(run, sizes)
             span = np.append(keys, twin_keys[twin_keys > 0]) if len(keys) else np.ones(1)
             cells = Cells.spanning(len(run), span.min(), span.max())
@@ -54,7 +53,7 @@ class RowSweep:
             cells.add_twins(twin_keys, sizes[run.start : run.stop])
             return cells.filled()
 
-        return Tally.of(list(reporting(in_threads(count, self.runs), self.costs, progress)))
+        return Histogram.of(list(reporting(in_threads(count_run, self.runs), self.costs, progress)))
 
     def sums(self, strength: Strength, masses: Array, progress: Progress) -> tuple[Array, Array]:
         def add(run: range) -> tuple[Array, Array]:
@@ -67,16 +66,17 @@ class RowSweep:
 
 
 def path_sweep(graph: TwinGraph, length: int) -> RowSweep:
-    steps = path_costs.most_steps(graph, length)
+    steps = path_costs.max_steps(graph, length)
     room = np.minimum(steps, len(graph)).astype(np.int64)
     # A class costs a row of cells even when it reaches nothing.
     spans = even_spans(np.minimum(steps + 200, STEPS_PER_RUN), STEPS_PER_RUN)
 
     def reach(run: range, weights: Array) -> Reach:
-        return paths.path_reach(graph, length, run, weights, room[run.start : run.stop].sum())
+        size = int(room[run.start : run.stop].sum())
+        return paths.path_reach(graph, length, run, weights, size)
 
     costs = np.add.reduceat(steps + 1, [start for start, _ in spans])
-    seconds = path_costs.likely_steps(graph, length) * SECONDS_PER_STEP
+    seconds = path_costs.estimated_steps(graph, length) * SECONDS_PER_STEP
     return RowSweep(graph, reach, [range(*span) for span in spans], costs, seconds)
 
 
@@ -84,7 +84,7 @@ def hop_sweep(graph: TwinGraph, length: int) -> RowSweep:
     def reach(run: range, weights: Array) -> Reach:
         return hops.search(graph, length, run, weights).reach
 
-    runs, seconds = graph.runs(hops.RUN), hops.likely_steps(graph, length) * SECONDS_PER_STEP
+    runs, seconds = graph.runs(hops.RUN), hops.estimated_steps(graph, length) * SECONDS_PER_STEP
     return RowSweep(graph, reach, runs, np.ones(len(runs)), seconds)
 
 

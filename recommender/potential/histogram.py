@@ -20,7 +20,7 @@ PLACE_BITS = 10
 COUNT_SHIFT = 37  # leaves room for 2^26 users
 
 
-class TallyRows(NamedTuple):
+class HistogramRows(NamedTuple):
     """The filled cells of some classes, row after row."""
 
     lengths: Array
@@ -49,9 +49,9 @@ class Cells:
         rows = np.flatnonzero((twin_keys > 0) & (sizes > 1)).astype(np.int32)
         self.add(rows, twin_keys[rows], sizes[rows] - 1.0)
 
-    def filled(self) -> TallyRows:
+    def filled(self) -> HistogramRows:
         size = np.count_nonzero(self.values)
-        rows = TallyRows(
+        rows = HistogramRows(
             np.zeros(len(self.values), np.int64), np.empty(size, np.int32), np.empty(size)
         )
         _read(self.values, self.lowest, *rows)
@@ -59,12 +59,12 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Histogram:
     keys: Array  # ascending
     counts: csr_array  # how many users each class has at each key
 
     @classmethod
-    def of(cls, parts: list[TallyRows]) -> Self:
+    def of(cls, parts: list[HistogramRows]) -> Self:
         lengths, levels, counts = map(np.concatenate, zip(*parts, strict=True))
         is_present = np.zeros(levels.max() + 1, np.bool_)
         is_present[levels] = True
