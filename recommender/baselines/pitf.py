@@ -25,10 +25,10 @@ DRAWS_PER_CALL = 100_000  # between two reports of progress, and two chances for
 
 class PitfSettings(MethodSettings):
     factors: int = Field(64, ge=1, le=4096)
-    learning_rate: float = Field(0.02, gt=0, le=1)
-    regularization: float = Field(0.0, ge=0, lt=1)
-    iterations: int = Field(50, ge=1, le=100_000)  # each draws as many assignments as there are
-    negatives: int = Field(100, ge=1, le=10_000)  # tags drawn against each
+    learning_rate: float = Field(0.05, gt=0, le=1)
+    regularization: float = Field(0.0005, ge=0, lt=1)  # L2, on the vectors that a step moves
+    iterations: int = Field(60, ge=1, le=100_000)  # each draws as many assignments as there are
+    negatives: int = Field(32, ge=1, le=10_000)  # tags drawn against each
 
 
 @dataclass(frozen=True)
