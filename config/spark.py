@@ -17,6 +17,7 @@ class SparkSettings(CountingSettings, TagSettings):
     tag_separator: TagSeparator | None = Field(
         None, description="What stands between tags.  [default: decided once an input]"
     )
+    include_private: bool = Field(False, description="Count rows that are marked private too.")
     conf: Texts = Field((), title="KEY=VALUE", description="A Spark property.")
     partitions: int | None = Field(
         None,
@@ -39,6 +40,5 @@ class SparkSettings(CountingSettings, TagSettings):
     @property
     def reading(self) -> ImportSettings:
         """How `import` would be told to read the same Parquet."""
-        return ImportSettings.of(
-            format="photos", column=self.column, tag_separator=self.tag_separator
-        )
+        shared = self.model_dump(include={"column", "tag_separator", "include_private"})
+        return ImportSettings.of(format="photos", **shared)

@@ -6,25 +6,23 @@ from tagfield.core.fields import QUERY_FIELDS
 from tagfield.db.bulk import Column
 from tagfield.db.database import Database
 
-# A user's newest photos are sought among this many from each end of what has arrived, since a
-# crawl stores the newest first and a file may hold them last. That bounds a query's time.
-CANDIDATES = 2000
+# The most of one user's new photos, and of their edited ones, that a query looks through.
+MAX_CANDIDATES = 100_000
 
-_NEW = """SELECT id FROM photos WHERE user_id = :user AND id > (
+_NEW = """photos WHERE user_id = :user AND id > (
     SELECT min(:key, ifnull(min(highest_key), :key)) FROM photo_key_drops
-    WHERE revision > :revision)"""
-_EDITED = "SELECT photo AS id FROM photo_edits WHERE user_id = :user AND revision > :revision"
+    WHERE revision > :revision) ORDER BY id DESC"""
+_EDITED = """photo_edits AS edit CROSS JOIN photos ON id = photo
+    WHERE edit.user_id = :user AND revision > :revision ORDER BY photo DESC"""
 _CANDIDATES = " UNION ALL ".join(
-    f"SELECT * FROM ({keys} ORDER BY id {direction} LIMIT {CANDIDATES})"
-    for keys in (_NEW, _EDITED)
-    for direction in ("ASC", "DESC")
+    f"""SELECT id FROM (
+        SELECT id FROM (SELECT id, uploaded, source, tags FROM {rows} LIMIT {MAX_CANDIDATES})
+        WHERE source != 'pool' AND tags != '' AND (uploaded > :until) IS NOT TRUE
+        ORDER BY uploaded DESC NULLS FIRST, id DESC LIMIT :limit)"""
+    for rows in (_NEW, _EDITED)
 )
 _FRESH = f"""SELECT id, {", ".join(field.name for field in QUERY_FIELDS.values())} FROM photos
-    WHERE id IN (
-        SELECT id FROM photos WHERE id IN ({_CANDIDATES})
-        AND source != 'pool' AND tags != '' AND (uploaded > :until) IS NOT TRUE
-        ORDER BY uploaded DESC NULLS FIRST, id DESC LIMIT :limit)
-    ORDER BY uploaded NULLS LAST, id"""
+    WHERE id IN ({_CANDIDATES}) ORDER BY uploaded DESC NULLS FIRST, id DESC LIMIT :limit"""
 
 
 def read_watermark(db: Database) -> tuple[int, int]:
@@ -54,7 +52,7 @@ def fresh_photos(
     for key, *values in db.execute(_FRESH, asked):
         photo = {k: v for k, v in zip(QUERY_FIELDS, values, strict=True) if v not in (None, "")}
         photos.append((key, photo | {"tags": photo["tags"].split("\t")}))
-    return photos
+    return photos[::-1]
 
 
 def drop_edits_up_to(db: Database, watermark: Column) -> None:

@@ -21,7 +21,7 @@ class SparkError(TagfieldError):
 
 # What a trace may hold, and what it means. The first that matches is reported.
 _KNOWN: list[tuple[str, type[TagfieldError], str]] = [
-    (r"tagfield\.core\.errors\.InputError: (.+)", InputError, "{}"),
+    (r"tagfield\.[\w.]+\.(?:InputError|TooManyTags): (.+)", InputError, "{}"),
     (
         r"(\S+) is not a Parquet file",
         InputError,

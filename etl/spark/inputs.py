@@ -12,18 +12,17 @@ lazy from pyspark.sql import DataFrame, SparkSession
 
 from tagfield.config.files import ImportSettings, TagSeparator
 from tagfield.core.errors import InputError
+from tagfield.core.fields import PHOTO_FIELDS
 from tagfield.core.reporter import Reporter
-from tagfield.etl.files.fields import FieldReader, is_blank
+from tagfield.etl.files.fields import FieldReader, wanted_rows
 from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
 from tagfield.etl.files.rows import BadValue, excerpt
 from tagfield.etl.files.yfcc import yfcc_photos
 from tagfield.etl.spark.paths import as_pattern, size_of
 from tagfield.etl.spark.shuffle import KeyedBlocks, Shuffle, hash_partitions
 
-_BYTES_PER_LINE, _BYTES_PER_PACKED_LINE = (
-    400,
-    100,
-)  # low guesses, so that parts err on the small side
+# Low guesses, so that parts err on the small side.
+_BYTES_PER_LINE, _BYTES_PER_PACKED_LINE = 400, 100
 _BATCHES_PER_BLOCK = 8  # sent together, or with many parts each block would hold a few rows
 
 
@@ -105,9 +104,8 @@ def _parquet(path: str, table: DataFrame, settings: ImportSettings, reporter: Re
     except HeaderProblem as problem:
         cause = str(problem).removesuffix(", or the table with --format")
         raise InputError(f"{path}: {cause}") from None
-    used = {
-        field: at for field, at in layout.positions.items() if field not in ("uploaded", "title")
-    }
+    uncounted = PHOTO_FIELDS.keys() - {"tags", "item_id"}  # an item can join rows into a post
+    used = {field: at for field, at in layout.positions.items() if field not in uncounted}
     layout = replace(layout, positions=used)
     quoted = {field: layout.headers[at].replace("`", "``") for field, at in used.items()}
     fields = table.selectExpr(
@@ -120,7 +118,7 @@ def _parquet(path: str, table: DataFrame, settings: ImportSettings, reporter: Re
         separator = _first_separator(fields, layout, settings)
         settings = settings.model_copy(update={"tag_separator": separator})
         reporter.note(f"{path}: read with --tag-separator {separator}")
-    parse = partial(_parsed, FieldReader(settings), layout)
+    parse = partial(_parsed, FieldReader(settings), layout, settings)
     return Input(fields, parse, table.count())
 
 
@@ -130,7 +128,7 @@ def _first_separator(fields: DataFrame, layout: Layout, settings: ImportSettings
     def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         reader = FieldReader(settings)
         for batch in batches:
-            _parsed(reader, layout, pa.table(batch))
+            _parsed(reader, layout, settings, pa.table(batch))
             if reader.separator:
                 yield pa.record_batch({"separator": [reader.separator]})
                 return
@@ -139,8 +137,10 @@ def _first_separator(fields: DataFrame, layout: Layout, settings: ImportSettings
     return first.separator if first else "none"
 
 
-def _parsed(reader: FieldReader, layout: Layout, batch: pa.Table) -> pa.Table:
-    batch = batch.filter(pc.invert(is_blank(layout, batch)))
+def _parsed(
+    reader: FieldReader, layout: Layout, settings: ImportSettings, batch: pa.Table
+) -> pa.Table:
+    batch, _ = wanted_rows(layout, batch, settings)
     try:
         return reader(layout, batch) if len(batch) else batch
     except BadValue as error:

@@ -1,5 +1,6 @@
 """Paths on any file system that Spark can reach."""
 
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -65,6 +66,9 @@ def drafted(session: SparkSession, out: str, names: Sequence[str]) -> Iterator[s
         for name in names:
             if not system.rename(draft.suffix(f"/{name}"), folder.suffix(f"/{name}")):
                 raise SparkError(f"cannot move {name} into {out}; check its permissions")
+        for file in system.listStatus(folder):  # no other run can finish now
+            if re.fullmatch("_unfinished-[0-9a-f]{8}", file.getPath().getName()):
+                system.delete(file.getPath(), True)
     finally:
         session.interruptAll()  # after Ctrl-C, a job would go on writing
         system.delete(draft, True)

@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 
 from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
+from tagfield.core.fields import TAG_LIMIT
+from tagfield.db.photos import TooManyTags
 from tagfield.etl.index.tag_lists import clean_vocabulary, split_tags
 from tagfield.etl.index.tag_sets import renumbered, tag_usage
 from tagfield.etl.spark.pairs import CountedTags, Photos
@@ -68,7 +70,10 @@ class Tagging:
         part = Part(number, texts, tags, owners[firsts], ids.take(firsts))
         # A tag's users are counted before any photo is left out.
         min_tags = self.settings.min_tags if self.settings.min_users == 1 else 1
-        yield number, part.with_only(numbers, min_tags)
+        part = part.with_only(numbers, min_tags)
+        if (most := part.tags.lengths.max(initial=0)) > TAG_LIMIT:
+            raise TooManyTags(part.ids["photo_id"][part.tags.lengths.argmax()].as_py(), most)
+        yield number, part
 
     def without_rare_tags(self, parts: Shuffle) -> Shuffle:
         def drop(blocks: list[Part | Usage]) -> KeyedBlocks:

@@ -99,6 +99,11 @@ def test_fresh_photos_are_the_new_and_the_edited(db, built):
     )
 
 
+def test_the_newest_of_many_are_found_wherever_they_were_stored(db, built):
+    fill(db, sorted((f"p{n}", "ann", n, "sea") for n in range(12_000)))
+    assert built(limit=2) == [11_998, 11_999]
+
+
 def test_a_photo_with_a_reused_key_is_fresh(db, built):
     db.execute("DELETE FROM photos WHERE id > 1")
     fill(db, [("4", "ann", 4, "fog")])

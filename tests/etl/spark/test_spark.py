@@ -149,7 +149,9 @@ def test_yfcc_gives_what_import_then_build_gives(cluster, cli, db, tmp_path):
     plain.write_text("\r\n".join([*lines[:80], "", ""]), encoding="utf-8-sig")
     with pa.output_stream(packed) as stream:
         stream.write("\n".join(lines[70:]).encode())
+    (killed := out / "_unfinished-0123abcd").mkdir(parents=True)
     cli("spark", tmp_path / "yfcc-*", "-o", out.as_uri(), "--format", "yfcc100m")
+    assert not killed.exists()
     assert_equals_import_then_build(db, out, plain, packed, rules={}, format="yfcc100m")
 
 
@@ -157,9 +159,7 @@ def test_spark_stores_any_bytes_as_whole_parquet_files(cluster, tmp_path):
     table = pa.table({"bytes": [bytes(range(256)), b"PAR1\n"]})
     tables = [table, table[:0], table[1:]]
     with spark_session(CLUSTER) as session:
-        blocks = shuffle.Shuffle.from_driver(
-            session, [[], tables], 2
-        )  # the first task writes nothing
+        blocks = shuffle.Shuffle.from_driver(session, [[], tables], 2)  # one task writes nothing
         assert parquet.write_parquet(blocks, lambda held: held[0], str(tmp_path / "out")) == 3
     written = sorted((tmp_path / "out").glob("part-*"))
     assert [path.suffix for path in written] == [".parquet"] * 3
@@ -172,14 +172,17 @@ def test_spark_stores_any_bytes_as_whole_parquet_files(cluster, tmp_path):
         (["absent"], "absent does not exist"),
         (["short.tsv"], "pass --format yfcc100m"),
         (["short.tsv", "--format", "yfcc100m"], "short.tsv, at the line '1\\tann': the row has 2"),
-        (["ownerless.parquet"], "ownerless.parquet, row 2: user_id is empty"),
-        (["ownerless.parquet", "--column", "tags=words"], "no column is headed 'words'"),
+        (["bad.parquet"], "bad.parquet, row 2: user_id 'b\\x01' holds a control"),
+        (["long.parquet"], "photo '7' has 10,001 tags, and the limit is 10,000"),
+        (["bad.parquet", "--column", "tags=words"], "no column is headed 'words'"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(cluster, cli, tmp_path, arguments, message):
     (tmp_path / "short.tsv").write_text("1\tann\n")
-    table = pa.table({"user_id": ["ann", ""], "tags": [["sea"], ["sky"]]})
-    pq.write_table(table, tmp_path / "ownerless.parquet")
+    table = pa.table({"user_id": ["ann", "b\1"], "tags": [["sea"], ["sky"]]})
+    pq.write_table(table, tmp_path / "bad.parquet")
+    long = {"photo_id": ["7"], "user_id": ["ann"], "tags": [list(map(str, range(10_001)))]}
+    pq.write_table(pa.table(long), tmp_path / "long.parquet")
     result = cli("spark", tmp_path / arguments[0], *arguments[1:], "-o", tmp_path / "out", code=1)
     assert message in result.stderr.splitlines()[-1]
     assert not (tmp_path / "out").exists()
@@ -204,13 +207,17 @@ def test_a_build_that_loses_an_executor_equals_a_local_one(cluster, db, monkeypa
     monkeypatch.setattr(shuffle, "PHOTOS_PER_PART", 70)
     monkeypatch.setattr(index, "COMMON_TAG_PHOTOS", 30)
     random_data(3, users=30, photos=400, tags=300, most_tags=20).write(db)
+    db.execute(
+        "UPDATE photos SET tags = iif(id % 3, upper(tags), tags), item_id = id % 7, taken = -id,"
+        " latitude = id / 9.0, longitude = 1"
+    )
 
     def built(reporter=SILENT, **engine):
         rules = {"min_tags": 2, "min_users": 2, "stop_tag": "A1"}
         tagfield.Store(db, reporter).build(only="cooccurrence", force=True, **rules, **engine)
         folder = finished_stages(db)["cooccurrence"].folder
         assert len(load_arrays(index.Index, folder).common) > 10
-        arrays = {path.name: np.load(path) for path in folder.iterdir()}
+        arrays = {path.name: np.load(path) for path in folder.glob("*.npy")}
         return stored_tables(db), {name: (a.dtype, a.tolist()) for name, a in arrays.items()}
 
     shares = set()
