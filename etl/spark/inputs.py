@@ -15,9 +15,9 @@ from tagfield.core.errors import InputError
 from tagfield.core.fields import PHOTO_FIELDS
 from tagfield.core.reporter import Reporter
 from tagfield.etl.files.fields import FieldReader, wanted_rows
+from tagfield.etl.files.formats.yfcc import yfcc_photos
 from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout
 from tagfield.etl.files.rows import BadValue, excerpt
-from tagfield.etl.files.yfcc import yfcc_photos
 from tagfield.etl.spark.paths import as_pattern, size_of
 from tagfield.etl.spark.shuffle import KeyedBlocks, Shuffle, hash_partitions
 

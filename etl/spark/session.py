@@ -17,7 +17,7 @@ lazy from pyspark import SparkConf, SparkContext
 lazy from pyspark.java_gateway import launch_gateway
 lazy from pyspark.sql import SparkSession
 
-from tagfield.etl.files.structured import ROWS_PER_BATCH
+from tagfield.etl.files.formats.tables import ROWS_PER_BATCH
 from tagfield.etl.spark.failures import INSTALL_JAVA, SparkError, plain_failures
 
 LOOPBACK = "127.0.0.1"
