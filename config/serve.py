@@ -2,7 +2,11 @@
 
 from pydantic import Field
 
+from tagfield.config.methods import DEFAULT_METHOD
 from tagfield.config.settings import Settings
+
+# What pages show first, when there is room for only a few methods.
+FIRST_METHODS = (DEFAULT_METHOD, "hu", "rae", "bll", "popular")
 
 
 class ServeSettings(Settings):

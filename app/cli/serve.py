@@ -9,18 +9,18 @@ import click
 from tagfield.cli.options import open_store, settings_options, store_argument
 from tagfield.config.serve import ServeSettings
 from tagfield.core.errors import TagfieldError
+lazy from tagfield.web.server import Server
 
 
 @click.command("serve")
 @store_argument
 @settings_options(ServeSettings)
 def command(path: Path, settings: dict[str, Any]) -> None:
-    """Serve a page for trying suggestions, and a JSON endpoint, on this computer only."""
+    """Serve a page for tagging photos, and a JSON endpoint, on this computer only."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise TagfieldError(
             "serve needs the `serve` extra; in tagfield's folder, run: pip install '.[serve]'"
         )
-    from tagfield.web.server import Server
 
     store = open_store(path)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,1 +1,1 @@
-"""A page for trying suggestions, and a JSON endpoint. It needs the `serve` extra."""
+"""A page for tagging photos, and a JSON endpoint. It needs the `serve` extra."""

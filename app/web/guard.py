@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-LARGEST_REQUEST = 64 * 1024  # bytes, for the address and headers, and again for the body
+MAX_REQUEST_BYTES = 64 * 1024  # for the address and headers, and again for the body
 # Any port, so that an SSH tunnel works. A site that points its own name here does not.
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
 HEADERS = {
@@ -41,8 +41,8 @@ class Guard:
             return refusal(403, "this server answers only to 127.0.0.1 and localhost")
         head = len(scope["raw_path"]) + len(scope["query_string"])
         head += sum(len(name) + len(value) for name, value in headers.raw)
-        if max(head, int(headers.get("content-length", 0))) > LARGEST_REQUEST:
-            return refusal(413, f"a request may hold {LARGEST_REQUEST:,} bytes at most")
+        if max(head, int(headers.get("content-length", 0))) > MAX_REQUEST_BYTES:
+            return refusal(413, f"a request may hold {MAX_REQUEST_BYTES:,} bytes at most")
         if "transfer-encoding" in headers:
             return refusal(411, "send the body whole, with a Content-Length")
         bearer = headers.get("authorization", "").removeprefix("Bearer ")

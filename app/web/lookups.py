@@ -1,115 +1,158 @@
-"""What the page shows beside the suggestions: completions, people and the crawl."""
+"""What the page shows beside the suggestions: people, the crawl and the build.
 
-import unicodedata
-from collections.abc import Iterable
-from functools import cached_property
-from itertools import chain, islice
+Names are read from the store for each request and never kept, so a forgotten user's go at once.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tagfield.api.recommending import RecommendService, Suggestion
+from tagfield.api.status import status
+from tagfield.api.store import plain_errors
+from tagfield.config.recommend import Query
 from tagfield.core.cleaning import clean_tag
+from tagfield.core.errors import DataError
 from tagfield.core.wording import counted, duration
+from tagfield.crawler.describe import crawl_condition
 from tagfield.db.crawl.estimates import Tallies
-from tagfield.db.crawl.status import crawl_status
 from tagfield.db.database import Database
-from tagfield.db.overview import display_names
+from tagfield.db.forgotten import forgotten_among
+from tagfield.db.people import Person, names_of, people, users_matching
+from tagfield.db.provenance import is_simulated
 from tagfield.db.stages import build_state
-from tagfield.db.tallies import row_counts
 from tagfield.recommender.contexts import community
-from tagfield.recommender.reasons import Reason
+from tagfield.recommender.interface import Reason
 from tagfield.recommender.training_data import TrainingData
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 CHOICES = 8
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().casefold()
+class Lookups:
+    """Any thread may use it. Only suggestions and communities need a build."""
 
+    def __init__(self, store: Path, service: RecommendService) -> None:
+        self._store, self._service = store, service
 
-class Directory:
-    """One build's users and tags, as the page asks for them. Any thread may use it."""
+    @contextmanager
+    def _reading(self) -> Iterator[Database]:
+        with plain_errors(), Database(self._store) as db, db.reading():
+            yield db
 
-    def __init__(self, model: TrainingData, store: Path) -> None:
-        self._model, self._corpus = model, model.corpus
-        self._photos = np.diff(model.corpus.user_photos)
-        with Database(store) as db:
-            self._user_names, self._group_names = display_names(db)
+    @plain_errors()
+    def _build(self) -> TrainingData | None:
+        with suppress(DataError):
+            return self._service.data()
+        return None
 
-    def tags(self, typed: str) -> list[Json]:
-        """The commonest tags that start so. Lower numbers are commoner."""
-        tags, photos = self._corpus.tags, self._corpus.tag_photos
-        found = tags.starting_with(clean_tag(typed))
-        if len(found) > CHOICES:
-            found = np.partition(found, CHOICES)[:CHOICES]
-        return [{"tag": tags[tag], "photos": int(photos[tag])} for tag in sorted(found.tolist())]
+    def is_simulated(self) -> bool:
+        with self._reading() as db:
+            return is_simulated(db)
 
-    @cached_property
-    def _searchable(self) -> list[tuple[int, str]]:
-        order = np.argsort(-self._photos, kind="stable").tolist()
-        return [
-            (user, f"\n{_folded(user_id)}\n{_folded(self._user_names.get(user_id, ''))}\n")
-            for user, user_id in zip(order, self._corpus.users.texts(order), strict=True)
-        ]
-
-    def users(self, typed: str) -> list[Json]:
+    def users(self, text: str) -> Json:
         """Whole ids and names, then those that hold the text; users with more photos first."""
-        text = _folded(typed)
-        patterns = (f"\n{text}\n", text) if text else (text,)
-        matches = (
-            islice((user for user, known in self._searchable if pattern in known), CHOICES)
-            for pattern in patterns
-        )
-        found = dict.fromkeys(chain.from_iterable(map(list, matches)))
-        return [self._person(user) for user in islice(found, CHOICES)]
+        data = self._build()
+        with self._reading() as db:
+            keys = np.array(users_matching(db, text, whole=False), np.int64)
+            if data and len(keys):
+                corpus = data.corpus
+                photos = np.bincount(corpus.user_keys, np.diff(corpus.user_photos), keys.max() + 1)
+                keys = keys[np.argsort(-photos[keys], kind="stable")]
+            best = dict.fromkeys([*users_matching(db, text, whole=True), *keys[:CHOICES].tolist()])
+            return {"found": [user._asdict() for user in people(db, "id", [*best][:CHOICES])]}
 
-    def photo(self, user_id: str, typed_tags: Iterable[str]) -> Json:
+    def photo(self, query: Query) -> Json:
         """The owner and their community, and what the build makes of each typed tag."""
-        model, user = self._model, self._corpus.users.find(user_id)
-        clean = map(clean_tag, typed_tags)
-        return {
-            "user": self._person(user) if user >= 0 else None,
-            "community": [self._person(other) for other in community(model, user).tolist()],
-            "lack": model.lack("community"),
-            "tags": [{"tag": tag, "known": self._corpus.tags.find(tag) >= 0} for tag in clean],
-        }
+        data = self._build()
+        with self._reading() as db:
+            owner = _identified(db, query.user or "")
+            members = _community(db, data, owner.id) if data and owner else []
+        tags = [
+            {"typed": typed, "clean": tag, "is_new": data and data.corpus.tags.find(tag) < 0}
+            for typed, tag in zip(query.tags, map(clean_tag, query.tags), strict=True)
+        ]
+        lack = data.lack("community") if data else "no build"
+        return {"user": owner and owner._asdict(), "community": members, "lack": lack, "tags": tags}
 
-    def _person(self, user: int) -> Json:
-        user_id, node, field = (
-            self._corpus.users[user],
-            self._model.nodes[user],
-            self._model.potential,
-        )
-        return {
-            "id": user_id,
-            "name": self._user_names.get(user_id),
-            "photos": int(self._photos[user]),
-            "rank": int(field.rank[node]) + 1 if field and node >= 0 else None,
-        }
+    def described(self, found: list[Suggestion]) -> list[Json]:
+        """With the names of users and groups in place of the ids in their reasons."""
+        ids = [source for one in found for reason in one.reasons for source in reason.sources]
+        names: dict[str, dict[str, str]] = {}
+        if ids:
+            with self._reading() as db:
+                names = names_of(db, ids)
 
-    def named(self, reason: Reason) -> Json:
-        """The reason, with the names of its users or groups in place of their ids."""
-        names = self._group_names if reason.context == "groups" else self._user_names
-        text = reason.text.removesuffix(f": {', '.join(reason.sources)}")
-        sources = [names.get(source, source) for source in reason.sources if text != reason.text]
-        return {"context": reason.context, "text": text, "sources": sources}
+        def named(reason: Reason) -> Json:
+            known = names.get("groups" if reason.context == "groups" else "users", {})
+            text = reason.text.removesuffix(f": {', '.join(reason.sources)}")
+            sources = [known[id_] for id_ in reason.sources if id_ in known and text != reason.text]
+            return {"context": reason.context, "text": text, "sources": sources}
+
+        return [one.as_json() | {"reasons": [*map(named, one.reasons)]} for one in found]
+
+    def state(self, user: str, others: tuple[str, ...]) -> Json:
+        """The store as it stands. "version" changes with each build and each forgotten user."""
+        with self._reading() as db:
+            now = status(db)
+            return {
+                "size": f"{counted(now['users'], 'user')}, {counted(now['photos'], 'photo')}",
+                "simulated": is_simulated(db),
+                "crawl": _crawl(now["crawl"], Tallies(db)),
+                "build": _build_warning(now["build"]),
+                "forgotten": sorted(forgotten_among(db, [user, *others])),
+                "version": f"{build_state(db).folders} {now['forgotten']}",
+                "own_photos": sum(one.photos for one in people(db, "user_id", [user])),
+            }
 
 
-def progress(store: Path) -> Json:
-    """The store's size, a mark that changes with each build, and the crawl if it is under way."""
-    with Database(store) as db, db.reading():
-        counts, status, tallies = row_counts(db), crawl_status(db), Tallies(db)
-        build = build_state(db).folders
-    size = f"{counted(counts['users'], 'user')}, {counted(counts['photos'], 'photo')}"
-    if not (status["running"] or status["pending"]):
-        return {"size": size, "build": build, "crawl": None}
+def _identified(db: Database, typed: str) -> Person | None:
+    """The user with this id, or else the only one with this name."""
+    found = people(db, "user_id", [typed]) or people(
+        db, "id", users_matching(db, typed, whole=True)
+    )
+    return found[0] if len(found) == 1 else None
+
+
+def _community(db: Database, data: TrainingData, user_id: str) -> list[Json]:
+    users, field = data.corpus.users, data.potential
+    members = community(data, users.find(user_id))
+    if not (field and len(members)):
+        return []
+    ranks = dict(zip(users.texts(members.tolist()), field.rank[data.nodes[members]], strict=True))
+    return [
+        one._asdict() | {"rank": int(ranks[one.id]) + 1} for one in people(db, "user_id", [*ranks])
+    ]
+
+
+def _crawl(crawl: Json, tallies: Tallies) -> Json | None:
+    if not crawl["settings"]:
+        return None
+    condition = crawl_condition(crawl)
     lists = tallies.count() - tallies.count("unwanted")
-    done = max(0, lists - status["pending"] - status["awaiting_refresh"])
-    facts = [f"hop {hop['hop']}" for hop in status["hops"] if hop["pending"]][:1]
-    facts.append(f"{done:,} of {counted(lists, 'list')} found so far")
-    if status["running"]:
-        facts.append(f"about {duration(status['left']['seconds'])} left")
-    crawl = {"running": status["running"], "share": done / max(lists, 1), "text": ", ".join(facts)}
-    return {"size": size, "build": build, "crawl": crawl}
+    done = max(0, lists - crawl["pending"] - crawl["failed"] - crawl["awaiting_refresh"])
+    text = f"{done:,} of the {counted(lists, 'list')} found so far"
+    if crawl["running"]:
+        state = ": ".join(filter(None, ["Crawling", crawl["stage"]]))
+        text = f"{text}, about {duration(crawl['left']['seconds'])} left"
+    elif condition == "finished":
+        state, text = "Crawl finished", ""
+    else:
+        state, text = f"Crawl {condition}", f"{text}; tagfield crawl goes on with it"
+    is_stopped = bool(text) and not crawl["running"]
+    return {"state": state, "text": text, "share": done / max(lists, 1), "is_stopped": is_stopped}
+
+
+def _build_warning(build: Json) -> str:
+    states = {stage["state"] for stage in build["stages"].values()}
+    if "cooccurrence" not in build["stages"] or "no index" in states:
+        return "This store has no usable build. Run tagfield build, and suggestions appear here."
+    if "stale" in states:
+        return (
+            "The store has changed since the last build. A user’s own new photos count already; "
+            "tagfield build takes in the rest."
+        )
+    return ""

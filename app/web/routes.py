@@ -5,46 +5,50 @@ import base64
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from markupsafe import Markup
+from pydantic import Field
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from tagfield.api.recommending import Suggestion
 from tagfield.api.store import Store, plain_errors
-from tagfield.config.evaluate import USUAL_METHODS
+from tagfield.config.methods import USUAL_METHODS
 from tagfield.config.recommend import AnswerSettings, Query
+from tagfield.config.serve import FIRST_METHODS
+from tagfield.config.settings import Settings
 from tagfield.core.errors import SettingsError, TagfieldError
 from tagfield.pages import templates
-from tagfield.recommender.batch import lacks
-from tagfield.recommender.training_data import TrainingData
-from tagfield.web.answering import Answerer
-from tagfield.web.guard import HEADERS, json_reply, refusal
-from tagfield.web.lookups import Directory, progress
+from tagfield.web.batching import Batcher
+from tagfield.web.guard import HEADERS, MAX_REQUEST_BYTES, json_reply, refusal
+from tagfield.web.lookups import Lookups
 
 FOLDER = Path(__file__).parent
-SCRIPTS = ("widgets.js", "page.js")
+SCRIPTS = ("widgets.js", "photo.js", "columns.js", "page.js")
+
+
+class UserQuestion(Settings):
+    """What the page asks about users. A limit on length also refuses text that is not Unicode."""
+
+    user: str = Field("", max_length=1000)
+    others: tuple[Annotated[str, Field(max_length=1000)], ...] = ()
 
 
 class Routes:
-    """Only the event loop's thread touches the store's connection."""
+    """Whatever reads the store runs in a thread, so that no request holds up the others."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._recommender = store, store.recommender
-        self._answerer = Answerer(store.methods)
+        self._store, self._batcher = store, Batcher(store.recommender)
+        self._lookups = Lookups(store.db.path, store.recommender)
+        page_routes = (self.suggestions, self.photo, self.users, self.state)
         self.application = Starlette(
             routes=[
                 Route("/api/recommend", self.recommend, methods=["GET", "POST"]),
                 Route("/", self.page),
-                Route("/page/suggestions", self.suggestions),
-                Route("/page/photo", self.photo),
-                Route("/page/tags", self.tags),
-                Route("/page/users", self.users),
-                Route("/page/progress", self.progress),
+                *(Route(f"/page/{one.__name__}", one, methods=["POST"]) for one in page_routes),
             ],
             exception_handlers=dict.fromkeys(
                 (TagfieldError, HTTPException, ClientDisconnect), _explain_failure
@@ -53,11 +57,13 @@ class Routes:
 
     async def recommend(self, request: Request) -> Response:
         fields = await _body(request) if request.method == "POST" else {}
-        _, found = await self._answer(_parameters(request) | fields)
+        found = await self._batcher.answer(*_question(_parameters(request) | fields))
         return json_reply({"tags": [suggestion.as_json() for suggestion in found]})
 
-    async def page(self, request: Request) -> Response:
-        script = "\n".join((FOLDER / name).read_text(encoding="utf-8") for name in SCRIPTS)
+    def page(self, request: Request) -> Response:
+        setup = {"first_methods": FIRST_METHODS, "max_bytes": MAX_REQUEST_BYTES}
+        sources = ((FOLDER / name).read_text(encoding="utf-8") for name in SCRIPTS)
+        script = "\n".join([f"const SETUP = {json.dumps(setup)};", *sources])
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         policy = (
             f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
@@ -69,6 +75,7 @@ class Routes:
             .get_template("page.html")
             .render(
                 name=self._store.db.path.name,
+                simulated=self._lookups.is_simulated(),
                 methods={"Main methods": sorted(USUAL_METHODS), "Others": sorted(others)},
                 script=Markup(script),
             )
@@ -77,61 +84,47 @@ class Routes:
         return HTMLResponse(html.encode(errors="replace"), headers=headers)
 
     async def suggestions(self, request: Request) -> Response:
-        fields = _parameters(request)
-        model, found = await self._answer(fields | {"explain": True})
-        directory = await self._directory()
-        method = fields.get("method", AnswerSettings().method)
-        missing, _ = lacks(model, self._store.methods, method)
-        notes = [f"This build has {' and '.join(missing)}."] if missing else []
-        if self._store.methods.needs_ranker(method) and model.ranker is None:
-            notes.append("No ranker is trained, so “learned” is a fixed mixture.")
-        tags = [
-            {"tag": tag, "score": score, "reasons": list(map(directory.named, reasons))}
-            for tag, score, reasons in found
-        ]
-        return json_reply({"tags": tags, "note": " ".join(notes)})
+        query, settings = _question(await _body(request))
+        # A method may be fitted here, which must not take one of the few answering threads.
+        fitted = plain_errors()(self._store.recommender.model)
+        model = await asyncio.to_thread(fitted, settings.method)
+        found = await self._batcher.answer(query, settings)
+        described = await asyncio.to_thread(self._lookups.described, found)
+        facts = {"caveats": model.lacks(), "probabilities": model.gives_probabilities}
+        return json_reply({"found": described} | facts)
 
     async def photo(self, request: Request) -> Response:
-        given, directory = request.query_params, await self._directory()
-        asked = given.get("user", ""), given.getlist("tag")
-        return json_reply(await self._answerer.in_thread(directory.photo, *asked))
-
-    async def tags(self, request: Request) -> Response:
-        return json_reply((await self._directory()).tags(request.query_params.get("text", "")))
+        query, _ = _question(await _body(request))
+        return json_reply(await asyncio.to_thread(self._lookups.photo, query))
 
     async def users(self, request: Request) -> Response:
-        directory, text = await self._directory(), request.query_params.get("text", "")
-        return json_reply(await asyncio.to_thread(directory.users, text))
+        asked = UserQuestion.of(**await _body(request))
+        return json_reply(await asyncio.to_thread(self._lookups.users, asked.user))
 
-    def progress(self, request: Request) -> Response:
-        """Not a coroutine, so Starlette runs it in a thread."""
-        with plain_errors():
-            return json_reply(progress(self._store.db.path))
+    async def state(self, request: Request) -> Response:
+        asked = UserQuestion.of(**await _body(request))
+        return json_reply(await asyncio.to_thread(self._lookups.state, asked.user, asked.others))
 
-    @plain_errors()
-    def _model(self) -> TrainingData:
-        return self._recommender.model()
 
-    async def _directory(self) -> Directory:
-        model, path = self._model(), self._store.db.path
-        return await asyncio.to_thread(model.once, "directory", lambda: Directory(model, path))
-
-    async def _answer(self, fields: dict[str, Any]) -> tuple[TrainingData, list[Suggestion]]:
-        fields = {name: value for name, value in fields.items() if value is not None}
-        known = [*Query.model_fields, *AnswerSettings.model_fields]
-        if unknown := fields.keys() - known:
-            raise SettingsError(f"{min(unknown)!r} is not a parameter; use {', '.join(known)}")
-        query = Query.of(**{name: fields.pop(name) for name in Query.model_fields.keys() & fields})
-        settings, model = AnswerSettings.of(**fields), self._model()
-        return model, await self._answerer.answer(model, query, settings)
+def _question(fields: dict[str, Any]) -> tuple[Query, AnswerSettings]:
+    fields = {name: value for name, value in fields.items() if value is not None}
+    known = [*Query.model_fields, *AnswerSettings.model_fields]
+    if unknown := fields.keys() - known:
+        raise SettingsError(f"{min(unknown)!r} is not a parameter; use {', '.join(known)}")
+    query = Query.of(**{name: fields.pop(name) for name in Query.model_fields.keys() & fields})
+    return query, AnswerSettings.of(**fields)
 
 
 def _parameters(request: Request) -> dict[str, Any]:
     given = request.query_params
-    single = {name: given[name] or None for name in given if name not in ("token", "tag", "tags")}
     if "tags" in given:
         raise SettingsError("in an address, give each tag on its own: tag=beach&tag=sunset")
-    return single | {"tags": given.getlist("tag")}
+    if "history" in given:
+        raise SettingsError("history does not fit in an address; POST it in a JSON body")
+    names = given.keys() - {"token", "tag"}
+    if repeated := [name for name in sorted(names) if len(given.getlist(name)) > 1]:
+        raise SettingsError(f"{repeated[0]!r} is given more than once; only tag may be repeated")
+    return {name: given[name] or None for name in names} | {"tags": given.getlist("tag")}
 
 
 async def _body(request: Request) -> dict[str, Any]:

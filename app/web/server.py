@@ -1,25 +1,31 @@
 """Running the application on a loopback port."""
 
+import gc
 import os
 import secrets
 import socket
+import threading
+from contextlib import suppress
 from typing import Self
 
 import uvicorn
 
-from tagfield.api.store import Store
+from tagfield.api.store import Store, plain_errors
 from tagfield.config.serve import ServeSettings
 from tagfield.core.errors import TagfieldError
-from tagfield.web.guard import LARGEST_REQUEST, Guard
+from tagfield.web.guard import MAX_REQUEST_BYTES, Guard
 from tagfield.web.routes import Routes
 
 HOST = "127.0.0.1"
+WATCH_SECONDS = 1
 
 
 class Server:
     """It listens from the start, so `url` can be opened before `run` has begun to answer."""
 
     def __init__(self, store: Store, settings: ServeSettings) -> None:
+        self._service, self._closing = store.recommender, threading.Event()
+        self._watcher = threading.Thread(target=self._follow_builds)
         token = secrets.token_hex(16)
         self._application = Guard(Routes(store).application, token)
         try:
@@ -37,7 +43,7 @@ class Server:
         config = uvicorn.Config(
             self._application,
             http="h11",  # httptools would keep a header of any length in memory
-            h11_max_incomplete_event_size=LARGEST_REQUEST,
+            h11_max_incomplete_event_size=MAX_REQUEST_BYTES,
             ws="none",
             lifespan="off",
             access_log=False,  # addresses hold the token
@@ -49,8 +55,22 @@ class Server:
         )
         uvicorn.Server(config).run([self._socket])
 
+    def _follow_builds(self) -> None:
+        """Even with no request, let go of a replaced build: it may hold a forgotten user."""
+        build = None
+        while not self._closing.wait(WATCH_SECONDS):
+            newest = None
+            with suppress(TagfieldError), plain_errors():
+                newest = self._service.data()
+            if newest is not build:
+                build = newest
+                gc.collect()
+
     def __enter__(self) -> Self:
+        self._watcher.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._closing.set()
         self._socket.close()
+        self._watcher.join()

@@ -39,12 +39,16 @@ def awkward_store(path):
                 store.db.execute("UPDATE users SET name = ?, hop = ? WHERE user_id = ?", row)
             store.db.execute("UPDATE groups SET name = '<i>club</i>'")
             store.db.execute("UPDATE photos SET title = '<script>a title</script>'")
+            store.db.execute(
+                "UPDATE photos SET latitude = 44.31 + id / 5000.0, longitude = -68.21 - id % 2 * 9,"
+                " taken = uploaded, license = id % 3 * 4 WHERE id > 20"
+            )
     return path
 
 
 class Client:
-    def __init__(self, url):
-        self.url, parts = url, urlsplit(url)
+    def __init__(self, url, pid):
+        self.url, self.pid, parts = url, pid, urlsplit(url)
         self.port, self.token = parts.port, parts.query.removeprefix("token=")
 
     def send(self, target, method="GET", body=None, headers=()):
@@ -56,9 +60,9 @@ class Client:
     def get(self, route, **parameters):
         return self.send(f"{route}?{urlencode({'token': self.token} | parameters, doseq=True)}")
 
-    def post(self, body):
+    def post(self, body, route="/api/recommend"):
         headers = {"Authorization": f"Bearer {self.token}"}
-        return self.send("/api/recommend", "POST", body, headers)
+        return self.send(route, "POST", body, headers)
 
 
 @contextmanager
@@ -67,7 +71,7 @@ def serving(path, *flags):
     line = [sys.executable, "-P", "-m", "tagfield", "serve", path, "--port", "0", *flags]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield Client(server.stdout.readline().strip())
+            yield Client(server.stdout.readline().strip(), server.pid)
         finally:
             server.terminate()
     assert server.returncode == 0
