@@ -13,6 +13,7 @@ from pathlib import Path
 lazy from filelock import FileLock
 
 from tagfield.core.errors import DataError
+from tagfield.core.permissions import tighten
 
 # What tells each kind of file from its user's own, and a pseudonymous one from the rest.
 DATA_SHEET, SHEET_TITLE = "datasheet.md", "# tagfield data sheet"
@@ -46,7 +47,7 @@ def replacing(
             f"cannot make the folder {folder}: {error.strerror}; name another"
         ) from None
     try:
-        _remove_dead_drafts(folder)
+        remove_dead_drafts(folder)
         with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=folder) as name:
             draft = Path(name, "files")
             with FileLock(Path(name, _DRAFT_LOCK)):
@@ -58,7 +59,7 @@ def replacing(
             folder.rmdir()
 
 
-def _remove_dead_drafts(folder: Path) -> None:
+def remove_dead_drafts(folder: Path) -> None:
     """A killed run leaves its draft, which may hold real ids. A running one holds its lock."""
     for draft in folder.glob(f"{_DRAFT_PREFIX}{'[a-z0-9_]' * 8}/"):
         with suppress(OSError), FileLock(draft / _DRAFT_LOCK, blocking=False):
@@ -69,21 +70,14 @@ def _publish(draft: Path, folder: Path, earlier: Collection[str], like: Path | N
     files = {file: folder / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
     for file, target in files.items():
         for model in (like, target):  # a replaced file keeps the limits that its owner set
-            if model and model.exists():
-                _restrict(file, model)
+            if model:
+                tighten(file, model)
     for stale in {folder / name for name in earlier}.difference(files.values()):
         stale.unlink(missing_ok=True)
-    for file, target in files.items():
+    # The data sheet goes first, so that a kill leaves no file that it does not list.
+    for file, target in sorted(files.items(), key=lambda move: move[0].name != DATA_SHEET):
         target.parent.mkdir(parents=True, exist_ok=True)
         file.replace(target)
-
-
-def _restrict(file: Path, model: Path) -> None:
-    own, allowed = file.stat(), model.stat()
-    mode = allowed.st_mode | 0o600
-    if own.st_gid != allowed.st_gid and not mode & 0o004:
-        mode &= 0o700  # its group is other people than the model's
-    file.chmod(own.st_mode & mode)
 
 
 def refuse_mixing(folder: Path, *, pseudonymous: bool, replaced: Collection[str] = ()) -> None:

@@ -1,11 +1,11 @@
-"""What the report and the web page read from a store."""
+"""What the report reads from a store."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from tagfield.db.database import Database
-
-_OUTLINED = ("queries", "users", "order", "lacks", "methods", "intervals")
+from tagfield.db.tallies import revisions
 
 
 class InfluentialUser(NamedTuple):
@@ -55,10 +55,20 @@ def contacts_among(db: Database, user_ids: list[str]) -> list[tuple[str, str]]:
     ).fetchall()
 
 
-def display_names(db: Database) -> tuple[dict[str, str], dict[str, str]]:
-    """The names of users and of groups, by id, where they have one."""
-    users = dict(db.execute("SELECT user_id, name FROM users WHERE name != ''"))
-    return users, dict(db.execute("SELECT group_id, name FROM groups WHERE name != ''"))
+def places_and_dates(db: Database, stride: int) -> Iterable[tuple[float | None, ...]]:
+    """Longitude, latitude and date taken of every `stride`th photo, if it has any of them."""
+    return db.execute(
+        "SELECT longitude, latitude, taken FROM photos"
+        " WHERE id % ? = 0 AND coalesce(latitude, taken) NOTNULL",
+        (stride,),
+    )
+
+
+def photos_by_license(db: Database) -> list[tuple[int, int]]:
+    """Each known licence and its photos, the commonest first."""
+    return db.execute(
+        "SELECT license, count(*) FROM photos WHERE license NOTNULL GROUP BY 1 ORDER BY 2 DESC, 1"
+    ).fetchall()
 
 
 def evaluation_outlines(db: Database) -> list[dict[str, Any]]:
@@ -66,15 +76,16 @@ def evaluation_outlines(db: Database) -> list[dict[str, Any]]:
 
     Those are most of a summary, and a scheduled store holds hundreds of summaries.
     """
-    paths = ", ".join(f"'$.{key}'" for key in _OUTLINED)
     rows = db.execute(
-        f"SELECT id, created, split, settings, json_extract(summary, {paths}),"
+        "SELECT id, evaluations.created, evaluations.settings, inputs,"
+        " json_remove(summary, '$.breakdowns', '$.presets', '$.curves'),"
         " (SELECT json_group_array(key) FROM json_each(summary, '$.presets'))"
-        " FROM evaluations ORDER BY id"
-    )
+        " FROM evaluations JOIN splits ON name = split ORDER BY id"
+    ).fetchall()
+    now = revisions(db).items()
     return [
-        dict(zip(_OUTLINED, json.loads(outline), strict=True))
-        | {"id": number, "created": created, "split": split}
-        | {"settings": json.loads(settings), "presets": json.loads(presets)}
-        for number, created, split, settings, outline, presets in rows
+        json.loads(outline)
+        | {"id": number, "created": created, "current": json.loads(inputs).items() <= now}
+        | {"settings": {"without": []} | json.loads(settings), "presets": json.loads(presets)}
+        for number, created, settings, inputs, outline, presets in rows
     ]

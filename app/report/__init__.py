@@ -6,23 +6,33 @@ from pathlib import Path
 
 from tagfield.config.report import ReportSettings
 from tagfield.core.errors import DataError, SettingsError
-from tagfield.core.outputs import PAGE_SUFFIXES, refuse_mixing, replacing
+from tagfield.core.outputs import (
+    PAGE_SUFFIXES,
+    PAGE_TITLE,
+    PSEUDONYMOUS_TITLE,
+    refuse_mixing,
+    replacing,
+)
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
+from tagfield.db.provenance import is_simulated
+from tagfield.evaluation.metrics import parse_metric
 from tagfield.pages import templates
 from tagfield.report.blocks import Chart, Section, moment
 from tagfield.report.dataset import dataset_section
 from tagfield.report.evaluation import evaluation_section
-from tagfield.report.figures import earlier_figures, inline_svg, save_figures
+from tagfield.report.figures import earlier_figures, inline_svgs, save_figures
 from tagfield.report.influence import influence_section
+from tagfield.report.photos import photos_section
 from tagfield.report.provenance import provenance_section
 from tagfield.report.source import Source
 
 DOCTYPE = b"<!doctype html>"
-NUMBER = re.compile(r"(-|-?\d[-\d.,e%]*(?: to [-\d.]+)?)(?: ([-+][\d.]+%))?([†‡]?|\([†‡]\))")
+NUMBER = re.compile(r"(-|-?\d[-\d.,e%]*(?: to [-\d.]+)?)(?: ([-+][\d.]+%))?([†‡]?)")
 
 
 def write_report(db: Database, path: Path, settings: ReportSettings, reporter: Reporter) -> Path:
+    parse_metric(settings.metric)
     _check_destination(db, path)
     target, folder = path.resolve(), settings.figures and settings.figures.resolve()
     earlier = earlier_figures(folder) if folder else []
@@ -33,11 +43,20 @@ def write_report(db: Database, path: Path, settings: ReportSettings, reporter: R
         refuse_mixing(target.parent, pseudonymous=False)
 
     with db.reading():
+        settings = settings.model_copy(update={"simulated": settings.simulated or is_simulated(db)})
         source = Source(db, settings)
-        parts = (dataset_section, influence_section, evaluation_section, provenance_section)
+        parts = (
+            dataset_section,
+            photos_section,
+            influence_section,
+            evaluation_section,
+            provenance_section,
+        )
         sections = [part(source) for part in parts]
     charts = [chart for section in sections for chart in section.charts]
-    page = _page(sections, charts, "" if settings.pseudonymous else db.path.name, settings)
+    page = _page(
+        sections, charts, PSEUDONYMOUS_TITLE if settings.pseudonymous else db.path.name, settings
+    )
 
     like = None if settings.pseudonymous else db.path
     if folder:
@@ -56,9 +75,11 @@ def _page(sections: list[Section], charts: list[Chart], name: str, settings: Rep
     return environment.get_template("report.html").render(
         name=name,
         written=moment(time.time()),
-        settings=settings,
+        page_title=PAGE_TITLE,
+        pseudonymous=settings.pseudonymous,
+        simulated=settings.simulated,
         sections=sections,
-        drawings={chart.name: inline_svg(chart) for chart in charts},
+        drawings={chart.name: inline_svgs(chart) for chart in charts},
     )
 
 

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from tagfield.evaluation.tables import Table
 
-Draw = Callable[[Axes], None]
-THIRD, HALF = (3.5, 2.4), (4.4, 2.7)  # inches, for charts that go three and two to a row
+type Draw = Callable[[Axes], None]
+# Inches, for charts that go three and two to a row. On a phone, all have a third's width.
+THIRD, HALF = (3.1, 2.2), (4.4, 2.7)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Gap:
     text: str
 
 
-Block = Chart | Table | Facts | Gap
+type Block = Chart | Table | Facts | Gap
 
 
 @dataclass(frozen=True)

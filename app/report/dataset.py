@@ -78,7 +78,7 @@ def _hops(source: Source) -> Block:
     names = {0: "Seeds", None: "Not crawled"}
     bars = {names.get(hop, f"Hop {hop}"): users for hop, users in hops.items()}
     caption = "A hop is one step along contacts from the nearest seed."
-    size = (HALF[0], max(1.4, 0.22 * len(bars)))
+    size = charts.fitted(HALF[0], list(bars))
     return Chart("users-by-hop", "Users by hop", caption, charts.labelled_bars(bars), size)
 
 

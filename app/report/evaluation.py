@@ -1,13 +1,16 @@
-"""Evaluation: the methods side by side, then the papers' results, then the history."""
+"""Evaluation: the methods side by side, what each source adds, the papers, and the history."""
 
 from dataclasses import replace
 
-from tagfield.config.evaluate import MIN_USERS, USUAL_METHODS
-from tagfield.evaluation.tables import Json, tables
+from tagfield.config.evaluate import MIN_USERS
+from tagfield.config.methods import USUAL_METHODS
+from tagfield.evaluation.tables import Json, qualified, tables
 from tagfield.report import charts
-from tagfield.report.blocks import HALF, Block, Chart, Gap, Row, Section
+from tagfield.report.blocks import HALF, Block, Chart, Gap, Row, Section, day
+from tagfield.report.diagnostics import calibration_chart, sources_chart
 from tagfield.report.history import history_rows
-from tagfield.report.papers import estimate, paper_rows
+from tagfield.report.papers import paper_rows
+from tagfield.report.runs import DIVIDED_EQUALS, best_first, citation, divides_equals, estimate
 from tagfield.report.source import Source
 
 GLOSSARY = (
@@ -27,22 +30,38 @@ def evaluation_section(source: Source) -> Section:
         return Section("evaluation", "Evaluation", GLOSSARY, [Row([Gap("", text)], 1)])
 
     names = _main_methods(summary, metric)
-    scored = [name for name in names if name in summary["methods"]]
-    breakdowns = [name for name, parts in summary["breakdowns"].items() if parts]
-    methods, *broken_down = tables(summary | {"presets": {}, "order": names}, breakdowns, metric)
-    heading = f"Evaluation {summary['id']}, under the {summary['protocol']} protocol"
+    scored = {qualified(summary, name, name): name for name in names if name in summary["methods"]}
+    breakdowns = {name: parts for name, parts in summary["breakdowns"].items() if parts}
+    listed = summary | {"presets": {}, "order": names}
+    every_metric = dict.fromkeys([metric, *next(iter(summary["methods"].values()), ())])
+    methods = next(tables(listed, (), list(every_metric)))
+    _, *by_breakdown = tables(listed, list(breakdowns), [metric])
+    broken_down = [
+        Gap(table.title, DIVIDED_EQUALS) if divides_equals(parts) else table
+        for table, parts in zip(by_breakdown, breakdowns.values(), strict=True)
+    ]
+    queries = ", on validation queries" if summary["validation"] else ""
+    heading = f"Evaluation {summary['id']}, under the {summary['protocol']} protocol{queries}"
     rows = [
-        Row([_intervals(summary, scored, metric), _lead(summary, scored, metric)], 2, heading),
+        Row([_scores(summary, scored, metric), _differences(summary, scored, metric)], 2, heading),
         Row([replace(methods, title="Every metric")], 1),
         Row(broken_down, 1, "Breakdowns by kind of user, photo and tag", folded=True),
+        Row([sources_chart(source), calibration_chart(source)], 2, "Sources and calibration"),
         *paper_rows(source),
         *history_rows(source.outlines, metric),
     ]
+    age, warnings = "", []
+    if not summary["current"]:
+        age = " (older data)"
+        warnings.append(
+            f"Evaluation {summary['id']} ({day(summary['created'])}) is of older data: the store "
+            "has changed since its split was cut. `tagfield evaluate` scores the present data."
+        )
     headlines = {
-        f"Best {metric.upper()}, {name}": f"{summary['methods'][name][metric]:.3f}"
-        for name in scored[:1]
+        f"Best {metric.upper()}, {label}{age}": f"{summary['methods'][name][metric]:.3f}"
+        for label, name in list(scored.items())[:1]
     }
-    return Section("evaluation", "Evaluation", GLOSSARY, rows, headlines=headlines)
+    return Section("evaluation", "Evaluation", GLOSSARY, rows, warnings, headlines)
 
 
 def _main_methods(summary: Json, metric: str) -> list[str]:
@@ -50,42 +69,39 @@ def _main_methods(summary: Json, metric: str) -> list[str]:
     variants = {
         name for preset in summary["presets"].values() for name in preset.get("rows", {}).values()
     } - {*USUAL_METHODS, summary["baseline"]}
-    names = sorted(
-        summary["order"], key=lambda name: -summary["methods"].get(name, {}).get(metric, -1)
-    )
+    names = best_first(summary, metric)
     return names[:1] + [name for name in names[1:] if name not in variants]
 
 
-def _size(rows: int) -> tuple[float, float]:
-    return HALF[0], 0.8 + 0.19 * rows
-
-
-def _intervals(summary: Json, names: list[str], metric: str) -> Block:
-    title = f"{metric.upper()} by method"
-    if not names:
+def _scores(summary: Json, rows: dict[str, str], metric: str) -> Block:
+    title, baseline = f"{metric.upper()} by method", summary["baseline"]
+    if not rows:
         return Gap(title, "No method could answer. `tagfield evaluate` tries the usual ones.")
-    estimates = {name: estimate(summary, name, metric) for name in names}
-    caption = "Bars are 95% intervals, from resampling users. The baseline is orange."
-    draw = charts.intervals(estimates, summary["baseline"], metric.upper())
-    return Chart("methods", title, caption, draw, _size(len(names)))
+    estimates = {label: estimate(summary, name, metric) for label, name in rows.items()}
+    caption = f"{citation(summary)} Bars are 95% intervals over users. The baseline is orange."
+    marked = baseline and qualified(summary, baseline, baseline)
+    line = estimates[marked].value if marked in estimates else None
+    draw = charts.intervals(estimates, metric.upper(), line, marked)
+    return Chart("methods", title, caption, draw, charts.fitted(HALF[0], list(rows)))
 
 
-def _lead(summary: Json, names: list[str], metric: str) -> Block:
+def _differences(summary: Json, rows: dict[str, str], metric: str) -> Block:
     baseline, bounds = summary["baseline"], summary["difference_intervals"]
-    if not bounds:
-        text = "It takes two methods and two test users. `tagfield evaluate` runs the usual ones."
+    if not any(metric in by_metric for by_metric in bounds.values()):
+        text = "It takes two methods, two test users, and a metric that scores each query."
         return Gap("Difference from the baseline", text)
-    base = summary["methods"][baseline][metric]
+    base, marked = summary["methods"][baseline][metric], qualified(summary, baseline, baseline)
     estimates = {
-        name: charts.Estimate(
+        label: charts.Estimate(
             summary["methods"][name][metric] - base, *bounds.get(name, {}).get(metric, (0, 0))
         )
-        for name in names
+        for label, name in rows.items()
     }
     caption = "Paired on the same queries. " + (
-        "A bar clear of the line is unlikely to be chance."
+        "Each bar is a 95% interval on its own; the marks in the table allow for their number."
         if summary["users"] >= MIN_USERS
         else f"With fewer than {MIN_USERS} users, even a bar clear of the line may be chance."
     )
-    draw = charts.intervals(estimates, baseline, f"{metric.upper()} less that of {baseline}")
-    return Chart("differences", f"Difference from {baseline}", caption, draw, _size(len(names)))
+    draw = charts.intervals(estimates, f"Difference in {metric.upper()}", 0, marked)
+    size = charts.fitted(HALF[0], list(rows))
+    return Chart("differences", f"Difference from {marked}", caption, draw, size)

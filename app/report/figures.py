@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from tagfield.config.report import ReportSettings
 from tagfield.core.outputs import FIGURE_CREATOR, PSEUDONYMOUS_CREATOR, ends_of
 from tagfield.core.reporter import Reporter
-from tagfield.report.blocks import Chart
+from tagfield.report.blocks import THIRD, Chart
 
 INK, MUTED, LINE = "#1c2430", "#5d6878", "#e6e9ed"
 FONT = "DejaVu Sans"  # it comes with matplotlib
@@ -21,6 +22,7 @@ STYLE: Any = {
     "svg.fonttype": "none",  # text stays text, and the reader's own fonts draw every script
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,  # a $ in a name is a dollar
+    "savefig.dpi": 220,  # of a map's land and dots; all else is vectors
     "date.converter": "concise",
     "timezone": "UTC",
     "font.size": 8.5,
@@ -45,7 +47,7 @@ STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "legend.borderpad": 0,
-    "legend.borderaxespad": 0,
+    "legend.borderaxespad": 0.4,
     "legend.columnspacing": 0.9,
     "legend.handlelength": 0.9,
     "legend.handletextpad": 0.4,
@@ -58,10 +60,16 @@ FIGURE_NAME = re.compile(
 )
 
 
-def inline_svg(chart: Chart) -> Markup:
-    svg = _rendered(chart, "svg", ["sans-serif"]).decode()
-    # Every figure numbers its groups alike, and a page's ids must differ.
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+def inline_svgs(chart: Chart) -> Markup:
+    """A wide chart is drawn again for narrow places, since shrinking it would shrink its text."""
+    narrow = replace(chart, name=f"{chart.name}-narrow", size=(THIRD[0], chart.size[1]))
+    variants = {"wide": chart, "narrow": narrow} if chart.size[0] > THIRD[0] else {"only": chart}
+    svgs = []
+    for kind, variant in variants.items():
+        svg = _rendered(variant, "svg", ["sans-serif"]).decode().partition("<svg")[2]
+        # Every figure numbers its groups alike, and a page's ids must differ.
+        svgs.append(f'<svg class="{kind}"' + re.sub(r'<g id="[^"]*"', "<g", svg))
+    return Markup("".join(svgs))
 
 
 def earlier_figures(folder: Path) -> list[str]:

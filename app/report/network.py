@@ -10,8 +10,8 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
 from tagfield.core.arrays import Array
-from tagfield.report.blocks import Draw
-from tagfield.report.charts import BLUE, GREY
+from tagfield.report.blocks import HALF, Draw
+from tagfield.report.charts import BLUE, GREY, width_of
 
 LABEL_WIDTH = 14  # in Latin letters
 RING_WIDTH = 0.78  # as a share of its height
@@ -23,7 +23,10 @@ def network(labels: list[str], potentials: list[float], edges: list[tuple[int, i
     radii = 0.058 + 0.034 * np.sqrt(np.array(potentials) / (max(potentials) or 1))
 
     def draw(axes: Axes) -> None:
-        axes.set(xlim=(-1.4, 1.4), ylim=(-1.08, 1.08), aspect="equal")
+        # Labels keep their size, so in a narrow figure the ring gives way.
+        is_narrow = width_of(axes) < HALF[0]
+        reach = 1.85 if is_narrow else 1.6
+        axes.set(xlim=(-reach, reach), ylim=(-1.08, 1.08))
         axes.set_axis_off()
         for start, end in edges:
             is_mutual = (end, start) in edges
@@ -48,11 +51,18 @@ def network(labels: list[str], potentials: list[float], edges: list[tuple[int, i
             points[:, 0], points[:, 1], (radii * 200) ** 2, color=BLUE, edgecolors="white", zorder=3
         )
         for place, (x, y) in enumerate(points):
-            centred = {"ha": "center", "va": "center_baseline", "size": 7, "weight": "bold"}
+            centred = {"ha": "center", "va": "center_baseline", "size": 8, "weight": "bold"}
             axes.text(x, y, str(place + 1), color="white", zorder=4, **centred)  # type: ignore[arg-type]
-            beside, side = x + np.sign(x) * 0.11, "left" if x > 0 else "right"
-            label = shortened(labels[place])
-            axes.text(beside, y, label, ha=side, va="center_baseline", size=7.5)
+            axes.annotate(
+                shortened(labels[place], 10 if is_narrow else LABEL_WIDTH),
+                (x, y),
+                (11 * np.sign(x), 0),
+                textcoords="offset points",
+                ha="left" if x > 0 else "right",
+                va="center_baseline",
+                size=8,
+                in_layout=False,
+            )
 
     return draw
 
@@ -75,11 +85,11 @@ def _friends_together(count: int, edges: list[tuple[int, int]]) -> list[int]:
     return [user for circle in sorted(circles, key=min) for user in sorted(circle)]
 
 
-def shortened(label: str) -> str:
-    """One line of at most LABEL_WIDTH, without the characters that XML cannot hold."""
+def shortened(label: str, width: int = LABEL_WIDTH) -> str:
+    """One line of at most `width` letters, without the characters that XML cannot hold."""
     label = re.sub("[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", label)
     widths = np.cumsum([_width(character) for character in label])
-    return label if widths[-1] <= LABEL_WIDTH else f"{label[: (widths < LABEL_WIDTH).sum()]}…"
+    return label if widths[-1] <= width else f"{label[: (widths < width).sum()]}…"
 
 
 def _width(character: str) -> float:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tagfield.config.file import packaged_toml
-from tagfield.evaluation.tables import Json, Table, tables
+from tagfield.evaluation.tables import Json, Table, qualified, tables
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, THIRD, Block, Chart, Draw, Gap, Row
-from tagfield.report.charts import BLUE, GREEN, GREY, ORANGE, PALE_GREY, PLUM, Estimate
+from tagfield.report.charts import BLUE, GREEN, GREY, ORANGE, PALE_GREY, PLUM
+from tagfield.report.runs import DIVIDED_EQUALS, bucket_ends, citation, divides_equals, estimate
 from tagfield.report.source import Source
 
 HEADINGS = {
@@ -18,11 +19,6 @@ HEADINGS = {
 # What is fused is grey, and the fusions are coloured.
 COLOURS = (PALE_GREY, GREY, BLUE, ORANGE, GREEN, PLUM)
 BUCKETED_BY = {"photos": "Training photos", "contacts": "Contacts", "groups": "Groups"}
-
-
-def estimate(block: Json, name: str, metric: str) -> Estimate:
-    value = block["methods"][name][metric]
-    return Estimate(value, *block.get("intervals", {}).get(name, {}).get(metric, (value, value)))
 
 
 def paper_rows(source: Source) -> Iterator[Row]:
@@ -53,7 +49,7 @@ def _newest_table(source: Source, name: str) -> Table | None:
 
 
 def _table(summary: Json, name: str) -> Table:
-    table = next(tables(summary | {"presets": {name: summary["presets"][name]}}))
+    table = next(tables(summary | {"presets": {name: summary["presets"][name]}}, (), ["map"]))
     return replace(table, notes=[f"Evaluation {summary['id']}.", *table.notes])
 
 
@@ -64,42 +60,45 @@ def _figure(source: Source, name: str, preset: Json) -> Block | None:
     if not asked:
         return None
     whole = [outline for outline in asked if not methods & outline["lacks"].keys()]
-    summary = source.summary((whole or asked)[-1]["id"])
+    unablated = [outline for outline in whole if not outline["settings"]["without"]]
+    summary = source.summary((unablated or whole or asked)[-1]["id"])
     parts = summary["breakdowns"].get(preset.get("by"))
     if not whole or ("by" in preset and not parts):
         lacks = {summary["lacks"][method] for method in methods & summary["lacks"].keys()}
         lack = " and ".join(sorted(lacks)) or f"no {preset['by']} for the test users"
         text = f"The store had {lack}. After `tagfield crawl` or `tagfield import`, evaluate again."
         return Gap(preset["title"], text)
+    if parts and divides_equals(parts):
+        return Gap(preset["title"], DIVIDED_EQUALS)
 
-    caption = f"Evaluation {summary['id']}, {summary['queries']:,} queries. "
+    rows = {qualified(summary, label, method): method for label, method in preset["rows"].items()}
+    caption = f"{citation(summary)} "
     if parts:
-        draw, size = _buckets(preset, parts), THIRD if "figure-5" in name else (HALF[0], 2.1)
-        caption += "The buckets hold equally many users."
+        draw, size = _buckets(preset, rows, parts), THIRD if "figure-5" in name else (HALF[0], 2.1)
+        caption += f"The buckets hold {', '.join(f'{part["users"]:,}' for part in parts)} users."
         if any(part.get("intervals") for part in parts):
             caption += " Whiskers are 95% intervals."
     else:
-        draw, size = _fusions(preset, summary), HALF
+        draw, size = _fusions(preset, rows, summary), HALF
         caption += "Whiskers are 95% intervals."
     numbers = _table(summary, name) if name in summary["presets"] else None
     return Chart(name, preset["title"], caption, draw, size, numbers)
 
 
-def _fusions(preset: Json, summary: Json) -> Draw:
+def _fusions(preset: Json, rows: dict[str, str], summary: Json) -> Draw:
     series = {
         label: [estimate(summary, method, metric) for metric in preset["metrics"]]
-        for label, method in preset["rows"].items()
+        for label, method in rows.items()
     }
     return charts.grouped_bars(list(map(str.upper, preset["metrics"])), series, COLOURS, ("", ""))
 
 
-def _buckets(preset: Json, parts: list[Json]) -> Draw:
+def _buckets(preset: Json, rows: dict[str, str], parts: list[Json]) -> Draw:
     (metric,) = preset["metrics"]
     series = {
-        label: [estimate(part, method, metric) for part in parts]
-        for label, method in preset["rows"].items()
+        label: [estimate(part, method, metric) for part in parts] for label, method in rows.items()
     }
-    ends = [dict.fromkeys(part["label"].partition(": ")[2].split(" to ")) for part in parts]
+    ends = [dict.fromkeys(pair) for pair in bucket_ends(parts)]
     dash = "–" if max(len("".join(pair)) for pair in ends) < 6 else "–\n"
     ranges = [dash.join(pair) for pair in ends]
     labels = (BUCKETED_BY[preset["by"]], metric.upper())

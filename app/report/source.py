@@ -1,6 +1,6 @@
 """What the sections of a report read, from one snapshot of the store."""
 
-from functools import cache
+from math import inf
 
 from tagfield.config.build import TagSettings
 from tagfield.config.report import ReportSettings
@@ -13,6 +13,7 @@ from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
 from tagfield.evaluation.tables import Json
 from tagfield.pipeline.results import past_evaluation
+from tagfield.report.runs import is_ablation_of
 
 
 class Source:
@@ -21,12 +22,29 @@ class Source:
         self.counts = collected_counts(db)
         self.stages = finished_stages(db)
         self.corpus = self._corpus()  # at once, before a build can replace its files
-        self.summary = cache(lambda number: past_evaluation(db, number).summary)
 
-        self.outlines = evaluation_outlines(db)
-        last = settings.evaluation or (self.outlines[-1]["id"] if self.outlines else None)
-        self.shown: Json | None = self.summary(last) if last else None
-        self.outlines = [outline for outline in self.outlines if outline["id"] <= last]
+        self.outlines = [
+            outline
+            for outline in evaluation_outlines(db)
+            if outline["id"] <= (settings.evaluation or inf) and not outline.get("validation")
+        ]
+        self.cited: dict[int, Json] = {}  # the evaluations whose numbers the page gives
+        self.shown: Json | None = None
+        if number := settings.evaluation or self._newest():
+            self.shown = self.cited[number] = past_evaluation(db, number, [settings.metric]).summary
+
+    def _newest(self) -> int | None:
+        """A run that only withholds a source from an earlier one stands for that one."""
+        if not self.outlines:
+            return None
+        newest = self.outlines[-1]
+        wholes = (run for run in reversed(self.outlines) if is_ablation_of(newest, run))
+        return int(next(wholes, newest)["id"])
+
+    def summary(self, number: int) -> Json:
+        if number not in self.cited:
+            self.cited[number] = past_evaluation(self.db, number).summary
+        return self.cited[number]
 
     def _corpus(self) -> Corpus | None:
         tags, index = self.stages.get("tags"), self.stages.get("cooccurrence")
