@@ -29,7 +29,7 @@ QUERIES = 20_000
 def sample_queries(path):
     """The owner and two tags of random photos, so that busy users and common tags come up most."""
     with tagfield.open(path) as store:
-        corpus = store.recommender.model().corpus
+        corpus = store.recommender.data().corpus
     random = np.random.default_rng(0)
     return [
         {
