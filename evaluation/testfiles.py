@@ -12,6 +12,7 @@ from tagfield.config.files import ImportSettings
 from tagfield.config.recommend import Query
 from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import InputError, TagfieldError
+from tagfield.core.fields import UNDATED
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.photos import read_photos
@@ -78,25 +79,26 @@ def table_queries(
         queries = queries_of(scratch, tests, Holdout(photos), rules, random)
         keys = tests.photo_keys[photos].tolist()
         fields = read_fields(scratch, keys)
-    after_all = int(corpus.times.max()) + 1
+        dates = read_photos(scratch, keys, ["uploaded"])
     described = [
-        query._replace(time=query.time if tests.dated else after_all, fields=fields[key])
+        query._replace(time=UNDATED if dates[key][0] is None else query.time, fields=fields[key])
         for query, key in zip(queries, keys, strict=True)
     ]
     return list(_matched(db, corpus, described))
 
 
 def _matched(db: Database, corpus: Corpus, queries: list[SplitQuery]) -> Iterator[SplitQuery]:
-    """A stored photo of the same owner, with the same id or item, is the test photo itself."""
+    """A stored photo of the same owner is the test photo if it has its id, or its item and date."""
     users = [corpus.users.find(user) for user in {query.user for query in queries}]
     own = np.flatnonzero(np.isin(corpus.owners, users))
     times = dict(zip(corpus.photo_keys[own].tolist(), corpus.times[own].tolist(), strict=True))
-    rows = read_photos(db, list(times), ("user_id", "photo_id", "item_id"))
-    by_id = {(user, id_): (id_, times[key]) for key, (user, id_, _) in rows.items()}
-    by_item = {(user, item): by_id[user, id_] for user, id_, item in rows.values() if item}
+    rows = read_photos(db, list(times), ("user_id", "photo_id", "item_id", "uploaded"))
+    by_id = {(user, id_): (id_, times[key]) for key, (user, id_, *_) in rows.items()}
+    by_item = {(user, item, date): id_ for user, id_, item, date in rows.values() if item}
+    after_all = int(corpus.times.max()) + 1
     for query in queries:
-        item = (query.fields or {}).get("item")
-        if stored := by_id.get((query.user, query.photo_id)) or by_item.get((query.user, item)):
-            yield query._replace(photo_id=stored[0], time=stored[1])
-        else:
-            yield query._replace(photo_id=f"test:{query.photo_id}")
+        date = None if query.time == UNDATED else query.time
+        same_item = by_item.get((query.user, (query.fields or {}).get("item"), date))
+        stored = by_id.get((query.user, query.photo_id)) or by_id.get((query.user, same_item))
+        id_, time = stored or (f"test:{query.photo_id}", after_all if date is None else date)
+        yield query._replace(photo_id=id_, time=time)

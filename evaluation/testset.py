@@ -12,7 +12,7 @@ import numpy as np
 from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
 from tagfield.core.fields import QUERY_FIELDS
-from tagfield.db.corpus import photo_keys
+from tagfield.db.corpus import is_undated, photo_keys
 from tagfield.db.crawl.history import graph_changed_since
 from tagfield.db.database import Database
 from tagfield.db.photos import read_photos
@@ -47,8 +47,8 @@ class TestSet:
         if split.cut is not None and graph_changed_since(db, split.cut):
             self.graph_time = split.cut
             self.training = with_contacts_at(db, self.training, split.cut)
-        if not corpus.dated and "test" not in split.settings:
-            self.training, times = _ranked_anew(self.training, self.users, times)
+        if "test" not in split.settings:
+            self.training, times = _timed_anew(db, self.training, self.users, times)
 
         keys = photo_keys(db, (query.photo_id for query in split.queries))
         stored = read_fields(db, keys.values())
@@ -119,11 +119,23 @@ def read_fields(db: Database, keys: Iterable[int]) -> dict[int, Json]:
     }
 
 
-def _ranked_anew(training: Corpus, users: Array, times: list[int]) -> tuple[Corpus, list[int]]:
-    """Undated photos' ranks among the training photos alone, as a store of only those has them.
+def _timed_anew(
+    db: Database, training: Corpus, users: Array, times: list[int]
+) -> tuple[Corpus, list[int]]:
+    """Give undated photos and queries the times that a store of only `training` would have."""
+    if not training.dated:
+        return _ranked_anew(training, users, times)
+    earliest = training.times.min()
+    is_later = training.times > earliest
+    if not (is_later.any() and is_undated(db, int(training.photo_keys[is_later.argmin()]))):
+        return training, times
+    undated = int(training.times[is_later].min()) - 1
+    moved = [undated if time == earliest else time for time in times]
+    return replace(training, times=np.maximum(training.times, undated)), moved
 
-    A query stays between the same photos of its owner, and as far after the earlier as it can.
-    """
+
+def _ranked_anew(training: Corpus, users: Array, times: list[int]) -> tuple[Corpus, list[int]]:
+    """A query stays between the same photos of its owner, as far after the earlier as it can."""
     ranks = np.argsort(np.argsort(training.times))
     moved = []
     for user, time in zip(users.tolist(), times, strict=True):

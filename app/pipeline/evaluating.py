@@ -16,6 +16,7 @@ from tagfield.config.methods import USUAL_METHODS
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.core.arrays import Ragged, load_arrays
 from tagfield.core.errors import SettingsError
+from tagfield.core.outputs import replacing
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.results import Json, find_evaluation, save_evaluation
@@ -30,7 +31,7 @@ from tagfield.evaluation.result import Evaluation
 from tagfield.evaluation.traits import query_traits
 from tagfield.evaluation.tuning import tune, variants
 from tagfield.pipeline.build import bring_up_to_date
-from tagfield.pipeline.models import SavedModels, training_data
+from tagfield.pipeline.models import SavedModels, code_digest, training_data
 from tagfield.pipeline.results import past_evaluation
 from tagfield.pipeline.splits import (
     VALIDATION,
@@ -120,7 +121,9 @@ class Evaluator:
     @cached_property
     def _request(self) -> str:
         tuned_by = self._lead_metric if self.grids else None
-        asked = [self._described, self.names, self.tags_stage.inputs, self.settings.tune, tuned_by]
+        code = [code_digest(self.methods[name]) for name in self._described["methods"]]
+        asked = [self._described, self.names, self.tags_stage.inputs, self.settings.tune]
+        asked += [tuned_by, code]
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -208,8 +211,8 @@ class Evaluator:
         collectors = {name: RankCollector(queries.test_set) for name in models}
         with ExitStack() as stack:
             files = {}
-            if folder := self.settings.trec:
-                folder.mkdir(parents=True, exist_ok=True)
+            if self.settings.trec:
+                folder = stack.enter_context(replacing(self.settings.trec, like=self.db.path))
                 trec.write_qrels(self.split, folder / "qrels")
                 for name in models:
                     path = folder / f"{name}.run"

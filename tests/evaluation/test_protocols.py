@@ -10,6 +10,7 @@ from stores import fill
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.core.errors import DataError, SettingsError
 from tagfield.etl.index.snapshot import read_corpus
+from tagfield.evaluation.cores import k_core
 from tagfield.evaluation.splits import cut_split, holdout_of
 
 
@@ -120,3 +121,50 @@ def test_a_protocol_without_data_names_one_that_works(db, protocol, cause):
 def test_a_threshold_of_another_protocol_is_refused():
     with pytest.raises(SettingsError, match="latest protocol has no sets"):
         ProtocolSettings.of(protocol="latest", sets=3).resolved(True)
+
+
+def test_newest(db, data):
+    by_user = defaultdict(list)
+    for photo in data.in_order():
+        by_user[photo[1]] += [photo] * bool(photo[3])
+    tested = {photos[-1][0]: photos[-1][3] for photos in by_user.values() if len(photos) > 1}
+    split, training = cut(db, protocol="newest")
+    assert {query.photo_id: set(query.hidden) for query in split.queries} == tested
+    assert training == {photo[0] for photo in data.photos if photo[3]} - tested.keys()
+
+
+def test_replay_asks_what_temporal_asks(db, data):
+    (replay, its_training), (temporal, training) = cut(db, protocol="replay"), cut(db)
+    assert (replay.queries, its_training) == (temporal.queries, training)
+
+
+def test_a_split_with_nothing_to_train_on_is_refused(db):
+    fill(db, [(str(n), "ann", 1_000, f"a b c d{n}") for n in range(3)])
+    with pytest.raises(DataError, match="no photo is left to train on; --protocol newest would"):
+        cut(db, protocol="latest")
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_k_core(db, k):
+    data = random_data(k, users=60, photos=500, tags=150, most_tags=3)
+    data.write(db)
+    items = {photo[0]: int(photo[0]) % 80 or None for photo in data.photos}
+    with db.writing():
+        sql = "UPDATE photos SET item_id = ?2 WHERE photo_id = ?1"
+        db.connection.executemany(sql, items.items())
+    photos, before = {p[0]: (p[1], p[3]) for p in data.photos if p[3]}, None
+    while photos != before:
+        before = photos
+        users, of_item = Counter(u for u, _ in photos.values()), Counter(map(items.get, photos))
+        uses = Counter(tag for _, tags in photos.values() for tag in tags)
+        photos = {
+            photo: (user, common)
+            for photo, (user, tags) in photos.items()
+            if users[user] >= k and (not items[photo] or of_item[items[photo]] >= k)
+            if (common := {tag for tag in tags if uses[tag] >= k})
+        }
+    core, ids = k_core(read_corpus(db), k), dict(db.execute("SELECT id, photo_id FROM photos"))
+    assert photos and {
+        ids[key]: set(core.tags.texts(core.photo_tags[place].tolist()))
+        for place, key in enumerate(core.photo_keys)
+    } == {photo: tags for photo, (_, tags) in photos.items()}
