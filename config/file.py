@@ -11,7 +11,7 @@ from tagfield.core.errors import SettingsError
 Config = dict[str, dict[str, Any]]
 SECTIONS = (
     "crawl", "schedule", "import", "export", "build", "influence", "recommend", "evaluate",
-    "results", "report", "serve", "spark", "methods",
+    "results", "experiment", "report", "serve", "spark", "methods",
 )  # fmt: skip
 
 

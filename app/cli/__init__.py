@@ -13,7 +13,8 @@ from tagfield.core.errors import SettingsError, TagfieldError
 
 COMMANDS = (
     "demo", "crawl", "schedule", "status", "snapshot", "forget", "import", "export", "build",
-    "influence", "recommend", "evaluate", "results", "report", "serve", "simulate", "spark",
+    "influence", "recommend", "evaluate", "results", "experiment", "report", "serve", "simulate",
+    "spark",
 )  # fmt: skip
 
 
