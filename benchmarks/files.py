@@ -28,6 +28,12 @@ from tagfield.simulator.world import WorldSettings, write_world
 
 PAPER_PHOTOS = 23_715_143
 LARGEST_ACCOUNT = 50_000
+DATE_SPELLINGS = {
+    "ISO": "%Y-%m-%d %H:%M:%S",
+    "EXIF": "%Y:%m:%d %H:%M:%S",
+    "US": "%m/%d/%Y %I:%M:%S %p",
+    "JavaScript": "%a %b %d %Y %H:%M:%S GMT+0200",
+}
 
 
 def photo_batches(store):
@@ -70,6 +76,29 @@ def write_json_lines(path, batches):
                 print(json.dumps(row | {"tags": row["tags"].split()}), file=file)
 
 
+def write_json_array(path, batches):
+    with path.open("w") as file:
+        rows = (json.dumps(row) for batch in batches for row in batch.to_pylist())
+        file.writelines(f"{',' if at else '['}{row}" for at, row in enumerate(rows))
+        file.write("]")
+
+
+def write_python_lists(path, batches):
+    def listed(batch):
+        lists = [repr(tags.split()) for tags in batch["tags"].to_pylist()]
+        return batch.drop_columns("tags").append_column("tags", pa.array(lists))
+
+    write_csv(path, map(listed, batches))
+
+
+def write_dates(spelling, path, batches):
+    def spelled(batch):
+        dates = pc.strftime(batch["uploaded"].cast(pa.timestamp("s")), spelling)
+        return batch.drop_columns("uploaded").append_column("uploaded", dates)
+
+    write_csv(path, map(spelled, batches))
+
+
 def write_parquet(path, batches):
     pq.write_table(pa.concat_tables(batches), path)
 
@@ -109,7 +138,8 @@ def write_flickr_export(path, batches):
         for row in next(batches)[:LARGEST_ACCOUNT].to_pylist():
             photo = {"id": row["photo_id"], "name": row["title"], "privacy": "public"}
             photo |= {"tags": [{"tag": tag} for tag in row["tags"].split()]}
-            photo |= {"date_imported": "2010-03-14 12:00:00"}
+            photo |= dict.fromkeys(("date_imported", "date_taken"), "2010-03-14 12:00:00")
+            photo |= {"geo": [{"latitude": "44350000", "longitude": "-68210000"}], "groups": []}
             archive.writestr(f"photo_{row['photo_id']}.json", json.dumps(photo))
 
 
@@ -118,6 +148,12 @@ FORMATS = {
     "csv.gz": ("packed.csv.gz", write_gzip, []),
     "csv, no ids": ("bare.csv", write_without_ids, []),
     "csv, one tag a row": ("long.csv", write_one_tag_a_row, []),
+    "csv, Python lists": ("lists.csv", write_python_lists, []),
+    **{
+        f"csv, {name} dates": ("dates.csv", partial(write_dates, spelling), [])
+        for name, spelling in DATE_SPELLINGS.items()
+    },
+    "json array": ("photos.json", write_json_array, []),
     "jsonl": ("photos.jsonl", write_json_lines, []),
     "parquet": ("photos.parquet", write_parquet, []),
     "yfcc100m": ("yfcc", write_yfcc, ["--format", "yfcc100m"]),

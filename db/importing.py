@@ -82,6 +82,7 @@ class Importer:
         for kind, name, _ in upkeep:
             self.db.execute(f'DROP {kind} "{name}"')
         yield
+        self.db.execute("PRAGMA threads = 2")  # for sorting
         for _, _, sql in upkeep:
             self.db.execute(sql)
         self.db.execute(
@@ -99,6 +100,8 @@ class Importer:
             if name in columns:
                 columns[name] = columns[name].fill_null(default)
         if table == "photos":
+            if columns["source"].unique().to_pylist() == ["import"]:
+                del columns["source"]  # the default, and each value costs time to bind
             self.changed[table] += write_photos(self.db, columns, self._rule)
             return
         # OR FAIL spares SQLite a journal for each statement; any failure undoes the whole import.

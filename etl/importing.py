@@ -77,7 +77,9 @@ class _Loader:
             if kind in staging.sorters:
                 self._load_table(kind)
         has_contacts = "contacts" in staging.sorters and staging.sorters["contacts"].rows > 0
-        lists_all = has_contacts and published_format != "flickr-export"
+        lists_all = has_contacts and not (
+            published_format == "flickr-export" or staging.settings.owner
+        )
         importer.complete_contacts(everyone=lists_all, but=self.unlisted)
         if importer.changed.total():
             if inputs.are_simulated:

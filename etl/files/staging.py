@@ -59,9 +59,12 @@ class Staging:
         file, readers = StagedFile(source), defaultdict[str, FieldReader](self._new_reader)
         self.files.append(file)
         task, layouts = f"reading {source.path.name}", {}
-        converted = self._converted(source, batches, readers)
-        # A program's iterator stays in its thread: a database cursor works in no other.
-        with closing(one_ahead(converted) if source.size else converted) as converted:
+        with ExitStack() as stack:
+            if is_file := source.size > 0:  # a program's iterator may work in its own thread only
+                batches = stack.enter_context(closing(one_ahead(batches)))
+            converted = self._converted(source, batches, readers)
+            if is_file:
+                converted = stack.enter_context(closing(one_ahead(converted)))
             for batch in converted:
                 layout = layouts[batch.part] = batch.layout
                 file.rows += self._stage(source, batch)

@@ -1,5 +1,6 @@
 """A file's tag cells in the store's form: tags as given, separated by tabs."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -136,7 +137,7 @@ def _refuse_rivals(cells: pa.Array, name: str) -> None:
 
 def separated_tags(cells: pa.Array, separator: str | None) -> pa.Array:
     """Tabs and line breaks always separate, since no stored tag can hold them."""
-    if separator not in ("none", "tab"):
+    if separator not in ("none", "tab") and holds(cells, b"[{(<"):
         lists = is_list(cells, among_lists=separator == "list")
         if count(lists):
             others = _split(pc.if_else(lists, "", cells), separator)
@@ -171,8 +172,11 @@ def joined_tags(lists: pa.Array) -> pa.Array:
 
 def tidy_tags(cells: pa.Array) -> pa.Array:
     """Without empty tags, spaces around a tag, line breaks or NULs."""
-    is_untidy = pc.match_substring_regex(cells, r"[\x00\r\n]|\t[\t ]| \t")
-    return pc.utf8_trim_whitespace(mend_where(is_untidy, cells, _tidied))
+    is_blank = np.frombuffer(cells.buffers()[2] or b"", np.uint8) <= ord(" ")
+    if (is_blank[1:] & is_blank[:-1]).any() or holds(cells, b"\0\r\n"):
+        is_untidy = pc.match_substring_regex(cells, r"[\x00\r\n]|\t[\t ]| \t")
+        cells = mend_where(is_untidy, cells, _tidied)
+    return pc.utf8_trim_whitespace(cells)
 
 
 def _tidied(cells: pa.Array) -> pa.Array:

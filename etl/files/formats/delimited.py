@@ -48,13 +48,14 @@ def read_delimited(text: Text, settings: ImportSettings) -> Iterator[RawRows]:
     blocks = text.blocks()
     if not (start := next(blocks, None)):
         raise text.source.error("the file is empty; save or fetch it again")
-    delimiter, cells = _first_row(start[1][: 1 << 18], settings)
+    opening = start[1][: 1 << 18].decode(errors="ignore")
+    delimiter, cells = _first_row(opening, settings)
     try:
         layout = numbered_layout(len(cells), settings)
     except HeaderProblem as problem:
         raise text.source.error(str(problem)) from None
     _refuse_header(text, cells, layout)
-    parser = _Parser(text, _described(text, layout, start[1][:4096]), delimiter, quoted, False)
+    parser = _Parser(text, _described(text, layout, opening), delimiter, quoted, False)
     yield from parser.rows(chain([start], blocks))
 
 
@@ -127,27 +128,27 @@ class _Parser:
     quoted: bool
     has_header: bool
 
-    def rows(self, blocks: Iterator[tuple[int, str]]) -> Iterator[RawRows]:
+    def rows(self, blocks: Iterator[tuple[int, bytes]]) -> Iterator[RawRows]:
         yield RawRows(self.layout, self.table([], []))  # a file without rows still has a layout
         is_spaced, has_colons = self.delimiter == " ", self.delimiter == "::"
         if has_colons:
             self.delimiter, self.quoted = _STAND_IN, False
         for first, block in blocks:
             has_comments = is_spaced or (self.layout.kind != "photos" and not self.has_header)
-            if has_comments and ("#" in block or "%" in block):
-                block = _COMMENT.sub("", block)
+            if has_comments and (b"#" in block or b"%" in block):
+                block = _COMMENT.sub("", block.decode()).encode()
             if is_spaced:
                 yield RawRows(self.layout, self.parse_spaced(first, block))
                 continue
-            block = block.replace("::", _STAND_IN) if has_colons else block
+            block = block.replace(b"::", _STAND_IN.encode()) if has_colons else block
             table = self.parse_quickly(first, block)
             yield RawRows(
                 self.layout, self.parse_carefully(first, block) if table is None else table
             )
 
-    def parse_spaced(self, first: int, block: str) -> pa.Table:
+    def parse_spaced(self, first: int, block: bytes) -> pa.Table:
         """Edges may have weights or other values after them. Tags take the rest of the line."""
-        lines = pc.utf8_trim_whitespace(pa.array(io.StringIO(block, newline=None), pa.string()))
+        lines = pc.utf8_trim_whitespace(pa.array(block.splitlines(), pa.string()))
         numbers = np.flatnonzero(pc.not_equal(lines, ""))
         last = max(self.layout.positions.values())
         has_tags_last = self.layout.positions.get("tags") == last
@@ -160,13 +161,12 @@ class _Parser:
             )
         padded = pc.list_slice(rows, 0, last + 1, return_fixed_size_list=True)
         columns = [pc.list_element(padded, at).fill_null("") for at in range(last + 1)]
-        if self.quoted and '"' in block:
+        if self.quoted and b'"' in block:
             columns = [pc.replace_substring_regex(cells, '^"([^"]*)"$', r"\1") for cells in columns]
         return self.table(columns, first + numbers)
 
-    def parse_quickly(self, first: int, block: str) -> pa.Table | None:
+    def parse_quickly(self, first: int, content: bytes) -> pa.Table | None:
         """None unless every quote is in its place, and every row is as wide as the header."""
-        content = block.encode()
         if self.quoted and b'"' in content and not self._is_well_quoted(content):
             return None
         if not content:
@@ -212,8 +212,8 @@ class _Parser:
         whole = pa.array([content], pa.binary())
         return bool(pc.match_substring_regex(whole, rf"\A(?:{field}[{end}])*{field}\z")[0].as_py())
 
-    def parse_carefully(self, first: int, block: str) -> pa.Table:
-        texts = io.StringIO(block, newline="").readlines()
+    def parse_carefully(self, first: int, block: bytes) -> pa.Table:
+        texts = io.StringIO(block.decode(), newline="").readlines()
         reader = csv.reader(
             chain(texts, self.text),  # the last record may run on past the block
             delimiter=self.delimiter,

@@ -22,7 +22,7 @@ type Edge = tuple[Any, Any, bool]  # its two ends, and whether it is directed
 
 # These two formats are held in memory whole.
 MATRIX_LIMIT = 30_000_000  # entries
-PAJEK_LIMIT = 16 << 20  # characters
+PAJEK_LIMIT = 16 << 20  # bytes
 
 _EDGES_PER_BATCH = 200_000
 _LAYOUT = Layout.of("contacts", "user_id", "contact_id", "direction")
@@ -57,9 +57,9 @@ def gexf_edges(text: Text, opening: str) -> Iterator[Edge]:
 
 def pajek_edges(text: Text) -> Iterator[Edge]:
     """networkx reads one section at a time, since it takes all of a file's edges for one kind."""
-    source, content = text.source, text.read(PAJEK_LIMIT + 1)
-    if len(content) > PAJEK_LIMIT:
-        raise source.error(f"it is over the limit of {PAJEK_LIMIT:,} characters; save an edge list")
+    source, content = text.source, text.read(PAJEK_LIMIT)
+    if text.has_more():
+        raise source.error(f"it is over the limit of {PAJEK_LIMIT:,} bytes; save an edge list")
     lines = (line.strip() for line in content.splitlines())
     _, *sections = re.split(r"(?m)^\*", "\n".join(filter(re.compile("[^%]").match, lines)))
     labels: dict[str, str] = {}

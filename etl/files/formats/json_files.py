@@ -1,6 +1,5 @@
 """JSON Lines, and JSON documents: arrays, saved API replies and GeoJSON."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -25,7 +24,7 @@ from tagfield.etl.files.rows import RawRows
 from tagfield.etl.files.sources import Source
 from tagfield.etl.files.text import LINE_LIMIT, Text
 
-DOCUMENT_LIMIT = 32 << 20  # characters that are parsed whole; a longer document is streamed
+DOCUMENT_LIMIT = 32 << 20  # bytes that are parsed whole; a longer document is streamed
 
 # Numbers stay as they were written, so that a long id keeps its digits.
 _DECODER = json.JSONDecoder(
@@ -65,12 +64,10 @@ def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
 
 
 def is_json_lines(text: Text) -> bool:
-    """Whether the first line is a whole object. It consumes the start of the text."""
-    line = text.read(0, LINE_LIMIT)
-    while line.isspace():
-        line = text.read(0, LINE_LIMIT)
+    """Whether the first line is a whole object, and more follow. It consumes the text."""
+    line, _, rest = text.read(LINE_LIMIT).lstrip().replace("\r", "\n").partition("\n")
     try:
-        return not line or (isinstance(json.loads(line), dict) and bool(text.read(1000).strip()))
+        return not line or (bool(rest.strip()) and isinstance(json.loads(line), dict))
     except ValueError, RecursionError:
         return False
 
@@ -88,10 +85,10 @@ def read_json_lines(text: Text, settings: ImportSettings) -> Iterator[RawRows]:
         raise source.error("the file is empty; save or fetch it again")
 
 
-def _uniform_objects(block: str, settings: ImportSettings) -> tuple[Layout, pa.Table] | None:
+def _uniform_objects(block: bytes, settings: ImportSettings) -> tuple[Layout, pa.Table] | None:
     """Arrow reads a block quickly, if every object has the flat shape of the first."""
     try:
-        example = json.loads(block[: block.find("\n")])
+        example = json.loads(block[: block.find(b"\n")])
         layout = find_layout(list(example), settings)
         schema = pa.schema({key: _ARROW_TYPES[type(value)] for key, value in example.items()})
         for field, key in layout.columns.items():
@@ -99,20 +96,19 @@ def _uniform_objects(block: str, settings: ImportSettings) -> tuple[Layout, pa.T
                 schema = schema.set(layout.positions[field], pa.field(key, pa.float64()))
             elif isinstance(example[key], float if "tags" in field else float | list):
                 return None  # Arrow would respell the number, or could not read the list as text
-        content = block.encode()
         return layout, pyarrow.json.read_json(
-            pa.py_buffer(content),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1),
+            pa.py_buffer(block),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
     except ValueError, KeyError, TypeError, AttributeError, RecursionError, HeaderProblem:
         return None
 
 
-def _records_of_lines(source: Source, block: str, first: int) -> Iterator[tuple[int, Record]]:
-    for line, content in enumerate(io.StringIO(block, newline=None), first):
+def _records_of_lines(source: Source, block: bytes, first: int) -> Iterator[tuple[int, Record]]:
+    for line, content in enumerate(block.splitlines(), first):
         try:
-            for document in parse_json(source, content.strip(), line):
+            for document in parse_json(source, content.decode().strip(), line):
                 yield from ((line, record) for record in records_in(document))
         except ValueError as error:
             raise source.error(str(error), line) from None
@@ -120,7 +116,7 @@ def _records_of_lines(source: Source, block: str, first: int) -> Iterator[tuple[
 
 def read_json(text: Text, settings: ImportSettings) -> Iterator[RawRows]:
     source, start = text.source, text.read(DOCUMENT_LIMIT)
-    if len(start) < DOCUMENT_LIMIT - 1:
+    if not text.has_more():
         documents: Iterator[Any] = map(_listed, parse_json(source, start))
     else:
         documents = _streamed(text, start)
@@ -178,6 +174,6 @@ def _path_of_records(source: Source, start: str) -> str:
         if event == "start_array" and set(path.split(".")) <= {"", *WRAPPERS}:
             return f"{path}.item".removeprefix(".")
     raise source.error(
-        f"JSON of over {DOCUMENT_LIMIT:,} characters must be an array of records; "
+        f"JSON of over {DOCUMENT_LIMIT:,} bytes must be an array of records; "
         "write it as one, or one object a line"
     )

@@ -1,6 +1,5 @@
 """The YFCC100M dump: tab-separated, without a header, and with form-encoded text."""
 
-import io
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -34,7 +33,7 @@ def yfcc_photos(lines: pa.Array) -> pa.Table:
 def read_yfcc(source: Source, settings: ImportSettings) -> Iterator[RawRows]:
     with open_text(source, settings.encoding or "utf-8") as text:
         for first, block in text.blocks():
-            lines = pa.array(io.StringIO(block, newline=None), pa.string())
+            lines = pa.array(block.splitlines(), pa.string())
             is_filled = pc.not_equal(pc.ascii_trim_whitespace(lines), "")
             numbers = np.flatnonzero(is_filled) + first
             try:
