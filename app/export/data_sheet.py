@@ -12,6 +12,7 @@ from tagfield.config.crawl import FLICKR_URL, CrawlSettings
 from tagfield.core import VERSION
 from tagfield.core.fields import license_name
 from tagfield.core.outputs import PSEUDONYMOUS_HEADING, SHEET_TITLE
+from tagfield.crawler.describe import as_flags, gap_text
 from tagfield.db.crawl.searches import searches
 from tagfield.db.crawl.state import crawl_state, seeds
 from tagfield.db.database import Database
@@ -145,23 +146,13 @@ class DataSheet:
         ]
 
     def _search(self, search: dict[str, Any]) -> list[str]:
-        """A pseudonymous sheet gives no terms: a small box would undo the rounding of places."""
-        terms = [
-            name.removeprefix("search_").replace("_", " ")
-            + ("" if self.pseudonymous or value is True else f" {_as_code(_listed(value))}")
-            for name, value in search["query"].items()
-            if value
-        ]
-        coverage = "with gaps" if search["gaps"] else search["coverage"]
-        outcome = coverage if search["state"] == "done" else "unfinished"
+        """A pseudonymous sheet gives no box, terms or seconds, which would undo its rounding."""
+        terms = "" if self.pseudonymous else f" {_as_code(as_flags(search['query']))}"
+        outcome = search["coverage"] if search["state"] == "done" else "unfinished"
+        gaps = [gap["cause"] if self.pseudonymous else gap_text(gap) for gap in search["gaps"]]
         return [
-            f"- Search by {', '.join(terms)}: {search['results']:,} photos found, {outcome}.",
-            *(
-                f"  - Uploads from {iso_day(gap['since'])} "
-                f"{'on' if gap['until'] is None else f'to {iso_day(gap["until"])}'} "
-                f"may be missing: {gap['cause']}."
-                for gap in search["gaps"]
-            ),
+            f"- Search{terms}: {search['results']:,} photos found, {outcome}.",
+            *(f"  - Possibly missing: {gap}." for gap in gaps),
         ]
 
     def _gaps(self) -> list[str]:
@@ -193,10 +184,6 @@ def _caps(scope: dict[str, Any], *, follows_users: bool) -> list[str]:
     if scope.get("contacts_only"):
         return [*limits, "contacts only"]
     return [*limits, "no groups"] if follows_users and not scope["groups"] else limits
-
-
-def _listed(value: str | list[str]) -> str:
-    return value if isinstance(value, str) else ", ".join(value)
 
 
 def _date_limits(settings: dict[str, Any]) -> list[str]:

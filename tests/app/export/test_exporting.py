@@ -164,15 +164,16 @@ def test_a_pseudonymous_export_has_coarse_places_and_keyed_items(store, tmp_path
 def test_the_data_sheet_describes_searches(store, tmp_path, pseudonymous):
     remember(store.db, scope={"hops": 2, "groups": True})
     store.db.execute(
-        "INSERT INTO crawl_lists (id, kind, owner, phase, hop, state, results)"
-        " VALUES (1, 'search', ?, 0, -1, 'done', 4100)",
+        "INSERT INTO crawl_lists (id, kind, owner, phase, hop, state, coverage, results)"
+        " VALUES (1, 'search', ?, 0, -1, 'done', 'capped', 4100)",
         ('{"search_tag": ["fog", "sea"], "search_box": "1,2,3,4"}',),
     )
     store.db.execute("INSERT INTO search_gaps VALUES (1, 0, 86400, 'too many in one second')")
     sheet = store.export(tmp_path / "out", pseudonymous=pseudonymous)[-1].read_text()
-    terms = "tag, box" if pseudonymous else "tag `fog, sea`, box `1,2,3,4`"
-    assert f"Search by {terms}: 4,100 photos found, with gaps." in sheet
-    assert "from 1970-01-01 to 1970-01-02 may be missing: too many in one second" in sheet
+    terms = "" if pseudonymous else " `--search-tag fog --search-tag sea --search-box 1,2,3,4`"
+    assert f"Search{terms}: 4,100 photos found, capped." in sheet
+    assert "too many in one second" in sheet
+    assert ("1970-01-02" in sheet) != pseudonymous
     assert "hop(s)" not in sheet
 
 
