@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from tagfield.core.errors import StoreError
+from tagfield.core.outputs import remove_dead_drafts
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.removals import erasure_is_due, mark_erased, predates, removals
@@ -51,6 +52,7 @@ def erase(db: Database, reporter: Reporter) -> None:
         run_interruptibly(db, "VACUUM")
     with db.only_one("snapshot", wait=True):
         remove_partial_copies(db, db.path.parent)
+    remove_dead_drafts(db.path.parent)
     if not db.checkpoint():
         reporter.note("Waiting for another program to finish reading the store.")
         while not db.checkpoint():

@@ -53,7 +53,10 @@ def store(prepared, tmp_path, monkeypatch):
     use_a_key(monkeypatch)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "ours"))
     store = tagfield.open(tmp_path / "ours" / "store.db")
-    store.snapshot(tmp_path / "ours" / ".killed.db.store.db.partial")
+    store.snapshot(tmp_path / "killed.db")
+    (draft := tmp_path / "ours" / ".export-0killed0").mkdir()
+    for leftover in (draft / "photos.csv", tmp_path / "ours" / ".killed.db.store.db.partial"):
+        shutil.copy(tmp_path / "killed.db", leftover)
     return store
 
 
@@ -71,7 +74,7 @@ def refresh_after(store, tmp_path):
 
 def check_erasure(store, traces, withdraw):
     folder = store.db.path.parent
-    assert len(files_with(folder, traces)) > 2 and store.recommend(user=FIRST_USER)
+    assert len(files_with(folder, traces)) > 3 and store.recommend(user=FIRST_USER)
     withdraw()
     assert store.status()["build"]["current"]
     for method in ("learned", "hu", "rste"):
