@@ -1,22 +1,31 @@
 """Build, query, start-up and evaluation times, with per-query scipy slicing as the peer.
 
 Usage: queries.py [SET]...   where a SET is a real set or a share of paper scale.
+
+Set TAGFIELD_EARLIER to the python of an earlier release to time its queries too. It gets a store
+of its own, NAME-earlier.db in the work folder, which is imported from ours if it is missing.
 """
 
 import json
-import statistics
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
-from measure import WORK, command, in_new_process, print_table, timed
+from measure import ROOT, WORK, command, in_new_process, print_table, timed
 from worlds import REAL_SETS, label, store_path, wanted_sets
 
 import tagfield
-from tagfield.config.evaluate import USUAL_METHODS
+from tagfield.config.methods import DEFAULT_METHOD, USUAL_METHODS
+from tagfield.db.stages import discard_stages
 from tagfield.recommender.contexts import community
 
-METHODS = ("hu", "rae", "learned")
+METHODS = ("hu", "rae", DEFAULT_METHOD)
 QUERIES = 2000
 SCIPY_QUERIES = 200
+EARLIER = os.environ.get("TAGFIELD_EARLIER")
 
 
 def drawn_queries(corpus, count, photos=None):
@@ -33,27 +42,40 @@ def drawn_queries(corpus, count, photos=None):
     ]
 
 
-def hard_queries(corpus):
-    def of(user):
-        return drawn_queries(corpus, 20, np.arange(*corpus.user_photos[user : user + 2]))
-
-    photos = np.diff(corpus.user_photos)
-    active = photos >= 20
-    counts = {
-        "photos": photos,
-        "contacts": corpus.contacts.lengths,
-        "groups": corpus.memberships.lengths,
-    }
+def query_sets(corpus):
+    """The usual queries, and the hard ones where the store has contacts and groups."""
+    sets = {"random photos": drawn_queries(corpus, QUERIES)}
+    if not len(corpus.groups):
+        return sets
     common = [query | {"tags": corpus.tags.texts([0, 1])} for query in drawn_queries(corpus, 20)]
-    return {f"a tag on {corpus.tag_photos[0]:,} photos": common} | {
-        f"a user with {(count * active).max():,} {name}": of((count * active).argmax())
-        for name, count in counts.items()
-    }
+    sets[f"a tag on {corpus.tag_photos[0]:,} photos"] = common
+    photos = np.diff(corpus.user_photos)
+    counts = np.array([photos, corpus.contacts.lengths, corpus.memberships.lengths])
+    for user in dict.fromkeys((counts * (photos >= 20)).argmax(axis=1).tolist()):
+        case = "a user with {:,} photos, {:,} contacts and {:,} groups".format(*counts[:, user])
+        sets[case] = drawn_queries(corpus, 20, np.arange(*corpus.user_photos[user : user + 2]))
+    return sets
 
 
-def milliseconds(store, method, queries):
-    list(store.recommend_many(queries, method=method))  # warms the caches
-    return [1000 * timed(lambda q=q: store.recommend(**q, method=method))[0] for q in queries]
+def earlier_store(path):
+    own = path.with_stem(f"{path.stem}-earlier")
+    if not own.exists():
+        with tempfile.TemporaryDirectory(dir=WORK) as folder:
+            command("export", path, folder)
+            tables = ("photos", "contacts", "memberships", "pools")
+            files = [file for name in tables for file in Path(folder).glob(f"{name}.csv")]
+            subprocess.run([EARLIER, "-P", "-m", "tagfield", "import", own, *files], check=True)
+    subprocess.run([EARLIER, "-P", "-m", "tagfield", "build", own], check=True)
+    return own
+
+
+def query_times(python, path, sets):
+    """Rows of a table, from a process of that release."""
+    line = [python, "-P", ROOT / "benchmarks" / "query_timer.py", path, *METHODS]
+    done = subprocess.run(
+        line, input=json.dumps(sets), stdout=subprocess.PIPE, text=True, check=True
+    )
+    return json.loads(done.stdout)
 
 
 def scipy_hu(model):
@@ -101,15 +123,11 @@ def scipy_hu(model):
     return answer
 
 
-def query_times(path):
+def beside_scipy(path):
     store = tagfield.open(path)
-    model = store.recommender.model()
-    corpus, queries = model.corpus, drawn_queries(model.corpus, QUERIES)
-    single = {}
-    for method in METHODS:
-        times = np.quantile(milliseconds(store, method, queries), [0.5, 0.99])
-        single[method] = "{:.2f}, {:.2f}".format(*times)
-
+    model = store.recommender.data()
+    corpus, sets = model.corpus, query_sets(model.corpus)
+    queries = sets["random photos"]
     seconds, ours = timed(lambda: list(store.recommend_many(queries, method="hu")), repeat=3)
     peer, users = scipy_hu(model), [corpus.users.find(query["user"]) for query in queries]
     asked = [
@@ -122,33 +140,25 @@ def query_times(path):
             raise SystemExit("scipy's answer differs from ours")
     rate, peer_rate = QUERIES / seconds, SCIPY_QUERIES / peer_seconds
     batch = {"tagfield": round(rate), "scipy slicing": round(peer_rate), "Ratio": rate / peer_rate}
-
-    hard = [
-        {"Case": case} | {m: statistics.median(milliseconds(store, m, asked)) for m in METHODS}
-        for case, asked in (hard_queries(corpus) if len(corpus.groups) else {}).items()
-    ]
-    return single, batch, hard, queries
+    return batch, sets
 
 
-def start_up(path, queries):
-    query = [*queries[0]["tags"], "--user", queries[0]["user"]]
+def start_up(python, path, queries):
+    def seconds(arguments):
+        line = [python, "-P", "-m", "tagfield", *map(str, arguments)]
+        return timed(lambda: subprocess.run(line, capture_output=True, check=True), repeat=3)[0]
+
+    query = ["recommend", path, *queries[0]["tags"], "--user", queries[0]["user"]]
     batch = WORK / "queries.jsonl"
     batch.write_text("".join(json.dumps(query) + "\n" for query in queries * 10))
     lines = {
         "--help": ["--help"],
         "status": ["status", path],
-        "recommend, hu": ["recommend", path, *query, "--method", "hu"],
-        "recommend, learned": ["recommend", path, *query],
-        f"--batch of {10 * len(queries):,}, hu": [
-            "recommend",
-            path,
-            "--batch",
-            batch,
-            "--method",
-            "hu",
-        ],
+        "recommend, hu": [*query, "--method", "hu"],
+        f"recommend, {DEFAULT_METHOD}": query,
+        f"--batch of {10 * len(queries):,}, hu": [*query[:2], "--batch", batch, "--method", "hu"],
     }
-    return {name: min(command(*line).seconds for _ in range(3)) for name, line in lines.items()}
+    return {name: seconds(line) for name, line in lines.items()}
 
 
 def described(cost):
@@ -161,10 +171,14 @@ def stage_times(name, path):
         stage: described(command("build", path, "--only", stage, "--force"))
         for stage in ("cooccurrence", "influence")
     }
-    forget_ranker(path)
+    with tagfield.open(path) as store:
+        discard_stages(store.db, ["ranker"])
     row["ranker"] = described(command("build", path, "--only", "ranker"))
     flags = [
-        part for method in USUAL_METHODS if method != "learned" for part in ("--method", method)
+        part
+        for method in USUAL_METHODS
+        if method != DEFAULT_METHOD
+        for part in ("--method", method)
     ]
     protocol = "latest" if name in REAL_SETS else "hu"
     cost = command("evaluate", path, "--protocol", protocol, *flags, "--json")
@@ -172,26 +186,24 @@ def stage_times(name, path):
     return row | {"evaluate": f"{described(cost)} (`{protocol}`, {queries:,} queries)"}
 
 
-def forget_ranker(path):
-    from tagfield.db.stages import drop_stage
-
-    with tagfield.open(path) as store, store.db.writing():
-        drop_stage(store.db, "ranker")
-
-
 def main():
     stages, singles, batches, starts = [], [], [], []
     for name in wanted_sets():
         path, row = store_path(name), {"Data": label(name)}
         stages.append(row | stage_times(name, path))
-        cost = in_new_process(query_times, path)
-        single, batch, hard, queries = cost.result
-        singles.append(row | single)
+        batch, sets = in_new_process(beside_scipy, path).result
         batches.append(row | batch)
-        starts.append(row | start_up(path, queries))
-    print_table("`build --only STAGE`, and `evaluate` with the 13 methods before `learned`", stages)
-    print_table("One warm query through the Python API: median, 99th percentile (ms)", singles)
-    print_table(f"Hard cases, {label(name)}: median (ms)", hard)
+        releases = [("this", sys.executable, path)]
+        releases += [("earlier", EARLIER, earlier_store(path))] if EARLIER else []
+        for release, python, own in releases:
+            named = row | {"Release": release}
+            singles += [named | times for times in query_times(python, own, sets)]
+            starts.append(named | start_up(python, own, sets["random photos"]))
+    print_table(
+        "`build --only STAGE`, and `evaluate` with the usual methods but the default", stages
+    )
+    singles.sort(key=lambda row: (row["Data"], row["Queries"], row["Method"]))
+    print_table("Queries through the Python API (ms a query)", singles)
     print_table("`hu` in batch (queries a second)", batches)
     print_table("A new process (s)", starts)
 

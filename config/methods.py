@@ -7,7 +7,6 @@ from pydantic import Field
 
 from tagfield.config.settings import Settings
 from tagfield.core.errors import SettingsError
-lazy from tagfield.recommender.registry import Methods as Methods
 
 DEFAULT_METHOD = "learned"
 USUAL_METHODS = (

@@ -25,9 +25,7 @@ def read_graph(db: Database, at: int | None = None) -> Contacts:
     order = pc.sort_indices(ids)
     ids, keys = ids.take(order), keys.take(order).to_numpy()
     # Arrow's hash join is several times faster than a look-up for each row in SQLite.
-    followers, followed = (
-        keys[places_in(end, ids)] for end in read_contacts(db, *filter(None, [at]))
-    )
+    followers, followed = (keys[places_in(end, ids)] for end in read_contacts(db, at))
     return Contacts(keys, ids, followers, followed)
 
 

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,8 @@ NO_PHOTOS = np.zeros(0, np.int64)
 
 
 def ragged(rows: Sequence[Sequence[int] | Array], dtype: Any = np.int32) -> Ragged:
-    lengths = np.array([*map(len, rows)], np.int64)
-    return Ragged.of_lengths(lengths, np.fromiter(chain.from_iterable(rows), dtype))
+    offsets = np.array([0, *accumulate(map(len, rows))], np.int64)
+    return Ragged(offsets, np.fromiter(chain.from_iterable(rows), dtype))
 
 
 class ExtendedVocabulary:

@@ -1,7 +1,7 @@
 """A batch of queries in the numbers of one corpus, and turning its scores into ranked lists."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import chain
@@ -26,6 +26,19 @@ from tagfield.recommender.rankings import Rankings, ranked
 from tagfield.recommender.training_data import TrainingData
 
 BATCH_SIZE = 128
+GIVEN_TAGS_PER_BATCH = 1000  # each has a row of counts, so this bounds a batch's memory
+
+
+def in_batches(queries: Iterable[Query]) -> Iterator[list[Query]]:
+    batch, given = list[Query](), 0
+    for query in queries:
+        batch.append(query)
+        given += len(query.tags)
+        if len(batch) == BATCH_SIZE or given >= GIVEN_TAGS_PER_BATCH:
+            yield batch
+            batch, given = [], 0
+    if batch:
+        yield batch
 
 
 class QueryBatch(PhotoColumns):
@@ -81,7 +94,7 @@ class QueryBatch(PhotoColumns):
         own = [_joined(data, (uploads or {}).get(query.user or ""), query) for query in records]
         new_tags = (each.tags.new for each in set(own) if each)
         tags = ExtendedVocabulary(data, chain(*(query.tags for query in records), *new_tags))
-        users = [data.corpus.users.find(query.user) if query.user else -1 for query in records]
+        users = [data.user_number(query.user) if query.user else -1 for query in records]
         times = np.array([query.time for query in records], np.int64)
         given = ragged([[*map(tags.find, query.tags)] for query in records])
         batch = cls(data, records, np.array(users, np.int64), times, given, tags)

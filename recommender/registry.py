@@ -79,17 +79,6 @@ class Methods:
     def needs_influence(self, name: str) -> bool:
         return any(method.settings.needs_influence() for method in self.tree(name).values())
 
-    def leaves(self, name: str) -> dict[str, Any]:  # until its callers move
-        from types import SimpleNamespace
-
-        return {
-            part: SimpleNamespace(context=getattr(method.settings, "context", ""))
-            for part, method in self.tree(name).items()
-        }
-
-    def needs_ranker(self, name: str) -> bool:  # until its callers move
-        return any(method.kind.build_stage for method in self.tree(name).values())
-
     def _parsed(self, name: str, table: Mapping[str, Any]) -> Method:
         if "fusion" in table:
             return Method(name, Fusion, _checked(name, Fusion, table), None)

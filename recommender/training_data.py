@@ -68,6 +68,10 @@ class TrainingData:
         return lru_cache(1 << 16)(self.corpus.tags.find)
 
     @cached_property
+    def user_number(self) -> Callable[[str], int]:
+        return lru_cache(1 << 12)(self.corpus.users.find)
+
+    @cached_property
     def nodes(self) -> Array:
         """Each user's node in the potential field, or -1."""
         keys = self.potential.user_keys if self.potential else np.zeros(0, np.int64)

@@ -4,7 +4,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import batched, chain, islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from tagfield.pipeline.models import built_models
 from tagfield.recommender.interface import Reason, Recommender
 from tagfield.recommender.labels import labels
 from tagfield.recommender.models import Models
-from tagfield.recommender.query_batch import BATCH_SIZE, QueryBatch
+from tagfield.recommender.query_batch import QueryBatch, in_batches
 from tagfield.recommender.registry import Methods
 from tagfield.recommender.training_data import TrainingData
 
@@ -73,18 +73,6 @@ def suggestions(
     return [found[place] for place in places]
 
 
-def suggest(model: Any, methods: Any, queries: Any, settings: Any) -> Any:  # until its callers move
-    from tagfield.recommender.batch import _models
-
-    return suggestions(
-        _models(model, methods)[settings.method], QueryBatch.of(model, queries), settings
-    )
-
-
-def load_model(db: Database) -> TrainingData:  # until its callers move
-    return built_models(db, Methods()).data
-
-
 class _Build(NamedTuple):
     models: Models
     fresh: FreshPhotos
@@ -119,14 +107,14 @@ class RecommendService:
         return self._batch(self._newest(), queries)
 
     def suggest(self, queries: Sequence[Query], settings: AnswerSettings) -> list[list[Suggestion]]:
-        """Answer one batch."""
-        return self._job(queries, settings)()
+        """Answer some queries in this thread."""
+        return [answer for part in in_batches(queries) for answer in self._job(part, settings)()]
 
     def answer(
         self, queries: Iterable[Query], settings: AnswerSettings
     ) -> Iterator[list[Suggestion]]:
         """Answer any number of queries, in order and as they are needed, on every core."""
-        jobs = (self._job(part, settings) for part in batched(queries, BATCH_SIZE, strict=False))
+        jobs = (self._job(part, settings) for part in in_batches(queries))
         first_two = list(islice(jobs, 2))
         if not first_two:
             self.model(settings.method)  # a wrong method is refused all the same

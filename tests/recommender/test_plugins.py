@@ -1,6 +1,8 @@
 """Methods that users define: variations, functions, and classes that train."""
 
+import runpy
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,3 +151,12 @@ def test_a_method_that_would_not_fit_in_memory_refuses_at_once(store):
     store.define("huge", scorer="rste", factors=10**9)
     with pytest.raises(tagfield.TagfieldError, match=r"huge needs .* GiB.*fewer factors"):
         store.recommend(method="huge")
+
+
+def test_the_documented_class_trains(tmp_path, data, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "own-methods.md").read_text(encoding="utf-8")
+    (tmp_path / "example.py").write_text(page.split("```python")[1].split("```")[0])
+    built(tmp_path / "store.db", data, only="cooccurrence").close()
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path("example.py")
+    assert len([*tmp_path.glob("store.db.index/model*")]) == 1
