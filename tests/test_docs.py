@@ -61,7 +61,7 @@ def test_links_lead_somewhere():
 
 def test_example_methods_are_valid():
     methods = Methods()
-    for block in blocks(PAGES[ROOT / "docs/recommending.md"], "toml"):
+    for block in blocks(PAGES[ROOT / "docs/own-methods.md"], "toml"):
         for name, table in tomllib.loads(block)["methods"].items():
             methods.define(name, table)
     assert set(methods.tree("mine")) == {"mine", "hu-cc", "bll", "close-friends"}
