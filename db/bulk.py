@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 lazy import pyarrow as pa
@@ -9,12 +10,15 @@ lazy import pyarrow.compute as pc
 
 from tagfield.core.errors import StoreError
 from tagfield.db.database import Database, Parameters
+lazy from tagfield.core.compiled import in_threads
 
 ROWS_PER_STATEMENT = 500
 ROWS_PER_READ = 100_000
 BYTES_PER_READ = 2**27  # of one column
 
 type Column = Any  # a list, a tuple, or a numpy or Arrow array
+type _Types = Mapping[str, pa.DataType]  # by SQL expression
+type _Cells = dict[str, bytes | list[float | None]]
 
 
 def as_list(column: Column) -> Sequence[Any]:
@@ -46,48 +50,15 @@ def insert_rows(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:
 
 
 def read_columns(
-    db: Database, source: str, columns: Mapping[str, pa.DataType], parameters: Parameters = ()
+    db: Database, source: str, columns: _Types, parameters: Parameters = ()
 ) -> list[pa.Array]:
-    """Read SQL expressions FROM `source`, each as the given type.
-
-    SQLite joins each column into one value, which spares a Python object a cell. The bytes FF
-    and FE never occur in UTF-8, so they stand for a boundary and for NULL. Floats are fetched
-    by a second query, since SQLite rounds them as text; with any, `source` must fix the order.
-    """
-    floats = [name for name, kind in columns.items() if pa.types.is_floating(kind)]
-    others = [name for name in columns if name not in floats]
-    joined = (f"CAST(group_concat(ifnull({name}, x'fe'), x'ff') AS BLOB)" for name in others)
+    """Read SQL expressions FROM `source`, each as its type. With floats, it must fix the order."""
     with db.reading():
-        sql = f"SELECT {', '.join(['count(*)', *joined])} FROM {source}"
-        count, *blobs = db.execute(sql, parameters).fetchone()
-        cells = dict(zip(others, blobs, strict=True))
-        if floats:
-            rows = db.execute(f"SELECT {', '.join(floats)} FROM {source}", parameters).fetchall()
-            cells |= {name: [row[at] for row in rows] for at, name in enumerate(floats)}
-    arrays = []
-    for name, kind in columns.items():
-        try:
-            values = pa.array(cells[name]) if name in floats else _split(cells[name])[:count]
-            arrays.append(values.cast(kind))
-        except (ValueError, TypeError) as error:
-            raise StoreError(f"cannot read {name} in {db.path}: {error}; mend that row") from None
-    return arrays
-
-
-def _split(blob: bytes | None) -> pa.Array:
-    values = pc.split_pattern(pa.array([blob or b""], pa.large_binary()), b"\xff").flatten()
-    if b"\xfe" in (blob or b""):
-        values = pc.if_else(pc.equal(values, b"\xfe"), None, values)
-    return values.cast(pa.large_string())
+        return _as_arrays(db, columns, _fetch(db, source, columns, parameters))
 
 
 def scan_columns(
-    db: Database,
-    table: str,
-    key: str,
-    columns: Mapping[str, pa.DataType],
-    join: str = "",
-    rows: int | None = None,
+    db: Database, table: str, key: str, columns: _Types, join: str = "", rows: int | None = None
 ) -> Iterator[list[pa.Array]]:
     """`read_columns` over a table, in at least one batch of bounded size. Hold a snapshot.
 
@@ -97,23 +68,64 @@ def scan_columns(
         rows: The most in a batch, if not `ROWS_PER_READ`.
     """
     marks = ", ".join("?" for _ in key.split(","))
-    after, rows = [float("-inf") for _ in key.split(",")], rows or ROWS_PER_READ
     later = f"WHERE ({key}) > ({marks})"
-    while after:
-        sql = f"SELECT {key} FROM {table} {later} ORDER BY {key} LIMIT 1 OFFSET {rows - 1}"
-        last = list(db.execute(sql, after).fetchone() or ())
-        source = f"{table} {join} {later}" + (f" AND ({key}) <= ({marks})" if last else "")
-        limit = db.connection.setlimit(
-            sqlite3.SQLITE_LIMIT_LENGTH, BYTES_PER_READ if rows > 1 else -1
-        )
+
+    def fetched(rows: int) -> Iterator[_Cells]:
+        after = [float("-inf") for _ in key.split(",")]
+        while after:
+            sql = f"SELECT {key} FROM {table} {later} ORDER BY {key} LIMIT 1 OFFSET {rows - 1}"
+            last = list(db.execute(sql, after).fetchone() or ())
+            source = f"{table} {join} {later}" + (f" AND ({key}) <= ({marks})" if last else "")
+            limit = BYTES_PER_READ if rows > 1 else -1  # which leaves SQLite's own
+            usual = db.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
+            try:
+                cells = _fetch(db, source, columns, after + last)
+            except sqlite3.DataError:  # these rows are too long to read at once
+                if rows == 1:
+                    raise
+                rows = max(rows // 10, 1)
+                continue
+            finally:
+                db.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual)
+            yield cells
+            after = last
+
+    return in_threads(partial(_as_arrays, db, columns), fetched(rows or ROWS_PER_READ))
+
+
+def _fetch(db: Database, source: str, columns: _Types, parameters: Parameters) -> _Cells:
+    """SQLite joins each column into one value, which spares a Python object a cell.
+
+    The bytes FF and FE never occur in UTF-8, so they stand for a boundary and for NULL. Floats
+    come by a second query, since SQLite rounds them when it writes them as text.
+    """
+    floats = [name for name, kind in columns.items() if pa.types.is_floating(kind)]
+    others = [name for name in columns if name not in floats]
+    joined = (f"CAST(group_concat(ifnull({name}, x'fe'), x'ff') AS BLOB)" for name in others)
+    sql = f"SELECT {', '.join(['count(*)', *joined])} FROM {source}"
+    count, *blobs = db.execute(sql, parameters).fetchone()
+    cells: _Cells = {
+        n: (blob or b"") if count else [] for n, blob in zip(others, blobs, strict=True)
+    }
+    if floats:
+        rows = db.execute(f"SELECT {', '.join(floats)} FROM {source}", parameters).fetchall()
+        cells |= {name: [row[at] for row in rows] for at, name in enumerate(floats)}
+    return cells
+
+
+def _as_arrays(db: Database, columns: _Types, cells: _Cells) -> list[pa.Array]:
+    arrays = []
+    for name, kind in columns.items():
         try:
-            batch = read_columns(db, source, columns, after + last)
-        except sqlite3.DataError:  # these rows are too long to read at once
-            if rows == 1:
-                raise
-            rows = max(rows // 10, 1)
-            continue
-        finally:
-            db.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
-        yield batch
-        after = last
+            held = cells[name]
+            arrays.append(_split(held).cast(kind) if type(held) is bytes else pa.array(held, kind))
+        except (ValueError, TypeError) as error:
+            raise StoreError(f"cannot read {name} in {db.path}: {error}; mend that row") from None
+    return arrays
+
+
+def _split(blob: bytes) -> pa.Array:
+    values = pc.split_pattern(pa.array([blob], pa.large_binary()), b"\xff").flatten()
+    if b"\xfe" in blob:
+        values = pc.if_else(pc.equal(values, b"\xfe"), None, values)
+    return values.cast(pa.large_string())

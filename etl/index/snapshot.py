@@ -1,6 +1,7 @@
 """Reading one snapshot of the store into a Corpus."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -56,15 +57,17 @@ def read_corpus(
 
     by_id = pc.sort_indices(user_ids).to_numpy()
     user_ids = user_ids.take(by_id)
-    owners = places_in(photos["user_id"], user_ids)
-    order, times, dated = _photo_order(photos, owners)
+    with ThreadPoolExecutor(1) as other_core:
+        cleaning = other_core.submit(clean_vocabulary, words, stop_tags)
+        owners = places_in(photos["user_id"], user_ids)
+        order, times, dated = _photo_order(photos, owners)
     listed_count = len(order) - pc.sum(photos["pool_only"]).as_py()
     pools, added = _pools(photos["photo_id"], order, group_ids, *pool_entries)
     keys = photos["id"].to_numpy()[order]
     fields, items = _indexed_fields(photos, order)
     del photos
 
-    tags, word_tags = clean_vocabulary(words, stop_tags)
+    tags, word_tags = cleaning.result()
     spellings = Spellings.count(words, word_tags, tags, photo_words, owners)
     pa.default_memory_pool().release_unused()
     photo_tags, owners = renumbered(photo_words, order, word_tags), owners[order]
