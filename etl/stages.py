@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
@@ -16,8 +15,7 @@ from tagfield.db.fresh import drop_edits_up_to
 from tagfield.db.stages import StageOutput
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
-from tagfield.etl.index.counting import CsrCounts
-from tagfield.etl.index.tag_lists import joined
+from tagfield.etl.index.json_rows import json_rows
 
 ITEMS_PER_BATCH = 500_000
 
@@ -36,11 +34,7 @@ def tags_output(everything: Corpus, settings: TagSettings, reporter: Reporter) -
         write_tags(db, texts.take(counted), corpus.tag_photos[counted], corpus.tag_users[counted])
 
         def as_json(photos: Array) -> tuple[Array, pa.Array]:
-            lists = corpus.photo_tags.take(photos)
-            # A clean tag holds nothing that JSON would escape.
-            return corpus.photo_keys[photos], joined(
-                lists, texts.take(lists.values), '["', '","', '"]'
-            )
+            return corpus.photo_keys[photos], json_rows(corpus.photo_tags, photos, corpus.tags)
 
         by_key = np.argsort(corpus.photo_keys)
         sizes = corpus.photo_tags.lengths[by_key]
@@ -56,33 +50,21 @@ def tags_output(everything: Corpus, settings: TagSettings, reporter: Reporter) -
 
 
 def cooccurrence_output(index: Index, reporter: Reporter) -> StageOutput:
-    tags = index.corpus.tags
+    tags, top = index.corpus.tags, index.top
+    lists = Ragged(top.offsets, top.tags)
+
+    def as_json(rows: Array) -> tuple[pa.Array, pa.Array]:
+        return tags.to_arrow().take(rows), json_rows(lists, rows, tags, top.counts)
 
     def write_tables(db: Database) -> None:
-        write_top_lists(db, index.top, tags.to_arrow(), tags.by_text, reporter)
+        paired = tags.by_text[lists.lengths[tags.by_text] > 0]
+        sizes = lists.lengths[paired]
+        for batch in _batches(as_json, paired, sizes, "writing co-occurrence", reporter):
+            write_cooccurrence(db, *batch)
         drop_edits_up_to(db, index.corpus.watermark)
 
     counted = int(np.count_nonzero(index.corpus.tag_photos))  # not those met only in pools
-    return StageOutput(index, {"tags": counted, "pairs": len(index.top.tags)}, write_tables)
-
-
-def write_top_lists(
-    db: Database, top: CsrCounts, texts: pa.Array, by_text: Array, reporter: Reporter
-) -> None:
-    def as_json(tags: Array) -> tuple[pa.Array, pa.Array]:
-        others = Ragged(top.offsets, top.tags).take(tags)
-        counts = pa.array(Ragged(top.offsets, top.counts).take(tags).values).cast(texts.type)
-        pairs = pc.binary_join_element_wise(
-            texts.take(others.values), counts, pa.scalar('":', texts.type)
-        )
-        return texts.take(tags), joined(others, pairs, '{"', ',"', "}")
-
-    sizes = np.diff(top.offsets)[by_text]
-    paired = sizes > 0
-    for batch in _batches(
-        as_json, by_text[paired], sizes[paired], "writing co-occurrence", reporter
-    ):
-        write_cooccurrence(db, *batch)
+    return StageOutput(index, {"tags": counted, "pairs": len(top.tags)}, write_tables)
 
 
 def _batches[Batch](

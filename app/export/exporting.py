@@ -21,7 +21,7 @@ from tagfield.db.tallies import row_counts
 from tagfield.etl.files.merging import with_columns
 from tagfield.etl.files.sorting import Sorter, one_ahead
 from tagfield.etl.files.writers import write_csv, write_graphml, write_parquet
-from tagfield.etl.index.tag_lists import clean_words, joined, split_tags
+from tagfield.etl.index.tag_lists import clean_words, join_words, split_tags
 from tagfield.etl.pseudonyms import ID_COLUMNS, Pseudonyms
 from tagfield.etl.tables import presented, typed
 from tagfield.export.data_sheet import DataSheet, iso_day
@@ -198,4 +198,4 @@ def _without_tags(unwanted: Set[str], photos: pa.Table) -> pa.Table:
     stays = np.array([tag not in unwanted for tag in clean_words(words).to_pylist()], bool)
     entries = np.flatnonzero(stays[lists.values])
     kept = Ragged(entries.searchsorted(lists.offsets), lists.values[entries])
-    return with_columns(photos, tags=joined(kept, words.take(kept.values), "", "\t", ""))
+    return with_columns(photos, tags=join_words(kept, words, "\t"))

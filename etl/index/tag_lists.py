@@ -72,3 +72,9 @@ def joined(lists: Ragged, texts: pa.Array, opening: str, separator: str, closing
     )
     rows = pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, texts), between)
     return pc.binary_join_element_wise(start, rows, end, nothing)
+
+
+def join_words(lists: Ragged, words: pa.Array, separator: str) -> pa.Array:
+    """One text a row, of the `words` that its values number."""
+    rows = pa.LargeListArray.from_arrays(lists.offsets, words.take(lists.values))
+    return pc.binary_join(rows, pa.scalar(separator, words.type))

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +13,14 @@ from plain import random_data
 from stores import fill
 
 import tagfield
+from tagfield.core.arrays import Ragged, Vocabulary
 from tagfield.core.cleaning import clean_tag
+from tagfield.core.reporter import SILENT
 from tagfield.db import bulk
 from tagfield.etl import stages
 from tagfield.etl.index import build as index
-from tagfield.etl.index.counting import CsrCounts
+from tagfield.etl.index.counting import CsrCounts, invert
+from tagfield.etl.index.json_rows import json_rows
 from tagfield.etl.index.snapshot import read_corpus
 from tagfield.etl.index.tag_lists import clean_words
 from tagfield.etl.index.top_lists import best_of_rows
@@ -98,6 +102,31 @@ def test_tables_equal_plain_counts(db, monkeypatch, seed, min_tags, min_users):
         best = sorted(row, key=lambda other, row=row: (-row[other], -counts[other], other))[:100]
         expected += [(tag, other, row[other]) for other in best]
     assert db.execute("SELECT * FROM cooccurrence").fetchall() == expected
+
+
+@given(
+    st.lists(st.dictionaries(st.integers(0, 2), st.integers(1, 2**31 - 1), min_size=1), min_size=1)
+)
+def test_json_rows_equal_the_standard_librarys(rows):
+    names = ["c++", "são", "x" * 40]
+    tags, backwards = Vocabulary.of(pa.array(names)), np.arange(len(rows))[::-1].copy()
+    numbers, counts = np.array([pair for row in rows for pair in row.items()], np.int32).T.copy()
+    lists = Ragged.of_lengths(np.array(list(map(len, rows))), numbers)
+    objects = [{names[tag]: count for tag, count in row.items()} for row in rows[::-1]]
+    dumped = partial(json.dumps, separators=(",", ":"), ensure_ascii=False)
+    assert json_rows(lists, backwards, tags, counts).to_pylist() == list(map(dumped, objects))
+    assert json_rows(lists, backwards, tags).to_pylist() == [dumped([*row]) for row in objects]
+
+
+def test_chunks_of_long_photos_stay_small(db):
+    fill(db, [(str(n), "ann", n, " ".join(f"t{n + t}" for t in range(3000))) for n in range(3)])
+    corpus = read_corpus(db)
+    postings = invert(corpus.photo_tags, corpus.owners, len(corpus.tags))
+    chunks = index.cooccurrence(corpus.photo_tags, postings, 3, len(corpus.tags), SILENT)
+    sizes = [len(whole.tags) for _, whole in chunks]
+    assert sum(sizes) > 9_000_000
+    assert max(sizes) < 2_000_000
+    assert all((np.diff(corpus.photo_tags[photo]) > 0).all() for photo in range(3))
 
 
 def test_a_photo_has_a_tag_once_and_no_machine_tags(db):
