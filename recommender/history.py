@@ -1,16 +1,19 @@
 """Photos that the corpus lacks: uploads since the build, and those that a query brings."""
 
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from tagfield.config.recommend import Photo
-from tagfield.core.arrays import Array, Ragged, Vocabulary
+from tagfield.core.arrays import Array, Ragged
 from tagfield.core.cleaning import clean_tag
 from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.training_data import TrainingData
@@ -24,35 +27,60 @@ def ragged(rows: Sequence[Sequence[int] | Array], dtype: Any = np.int32) -> Ragg
     return Ragged(offsets, np.fromiter(chain.from_iterable(rows), dtype))
 
 
+@dataclass(frozen=True, eq=False)
 class ExtendedVocabulary:
-    """The corpus's tags, and after them, in code-point order, those of `texts` that it lacks."""
+    """The corpus's tags, and after them some `new` ones, in code-point order."""
 
-    def __init__(self, data: TrainingData, texts: Iterable[str]) -> None:
-        self._corpus: Vocabulary = data.corpus.tags
-        self._find, self.first_new = data.tag_number, len(data.corpus.tags)
-        self.new = sorted(text for text in set(texts) if self._find(text) < 0)
-        self._numbers = {text: number for number, text in enumerate(self.new, self.first_new)}
+    data: TrainingData
+    new: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, data: TrainingData, texts: Iterable[str]) -> Self:
+        return cls(data, sorted(text for text in set(texts) if data.tag_number(text) < 0))
+
+    @cached_property
+    def first_new(self) -> int:
+        return len(self.data.corpus.tags)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {text: number for number, text in enumerate(self.new, self.first_new)}
 
     def __len__(self) -> int:
         return self.first_new + len(self.new)
 
     def find(self, text: str) -> int:
         """The number of `text`, or -1."""
-        return self._numbers.get(text) or self._find(text)
+        return self._numbers.get(text) or self.data.tag_number(text)
 
     def texts(self, numbers: list[int]) -> list[str]:
+        built, first = self.data.corpus.tags, self.first_new
         if not self.new:
-            return self._corpus.texts(numbers)
-        first = self.first_new
-        return [self._corpus[n] if n < first else self.new[n - first] for n in numbers]
+            return built.texts(numbers)
+        return [built[number] if number < first else self.new[number - first] for number in numbers]
 
     def known(self, numbers: Array) -> Array:
         """With -1 for each tag that the corpus lacks."""
         return np.where(numbers < self.first_new, numbers, np.int32(-1)) if self.new else numbers
 
     def starting_with(self, prefix: str) -> Array:
-        new = [number for text, number in self._numbers.items() if text.startswith(prefix)]
-        return np.append(np.sort(self._corpus.starting_with(prefix)), np.array(new, np.int32))
+        """Their numbers, ascending."""
+        ends = (self.first_new + bisect_left(self.new, prefix + end) for end in ("", "\U0010ffff"))
+        built = np.sort(self.data.corpus.tags.starting_with(prefix))
+        return np.append(built, np.arange(*ends, dtype=np.int32))
+
+    def union(self, others: Iterable[Self]) -> Self:
+        widest, *rest = sorted([self, *others], key=len, reverse=True)
+        added = {text for other in rest for text in other.new if widest.find(text) < 0}
+        return replace(widest, new=sorted([*widest.new, *added])) if added else widest
+
+    def renumbered(self, numbers: Array, part: Self) -> Array:
+        """Tags that are numbered by a `part` of this vocabulary, in this one's numbers."""
+        if len(part) in (self.first_new, len(self)):
+            return numbers
+        numbers, is_new = numbers.copy(), numbers >= self.first_new
+        numbers[is_new] = np.array([*map(self.find, part.new)])[numbers[is_new] - self.first_new]
+        return numbers
 
 
 class Uploads:
@@ -74,14 +102,15 @@ class Uploads:
         photos, rules, self.outdated = list(photos), data.tag_settings, outdated
         just_now = (int(time.time()) if now is None else now) - 1
         stop_tags = data.once("stop tags", lambda: {"", *rules.stop_tag})
-        self._clean = {
+        uses = Counter(chain.from_iterable(photo.tags for photo in photos))
+        clean = {
             typed: tag
-            for typed in set(chain.from_iterable(photo.tags for photo in photos))
+            for typed in uses
             if (tag := clean_tag(typed)) not in stop_tags
             and (rules.min_users == 1 or data.tag_number(tag) >= 0)
         }
-        self.tags = ExtendedVocabulary(data, self._clean.values())
-        numbers = {typed: self.tags.find(tag) for typed, tag in self._clean.items()}
+        self.tags = ExtendedVocabulary.of(data, clean.values())
+        numbers = {typed: self.tags.find(tag) for typed, tag in clean.items()}
         rows = [
             (just_now if photo.time is None else photo.time, sorted(tags), photo)
             for photo in photos
@@ -91,16 +120,31 @@ class Uploads:
         self.times = np.array([row[0] for row in rows], np.int64)
         self.photo_tags = ragged([row[1] for row in rows])
         self.records = [row[2] for row in rows]
+        spellings: dict[str, dict[str, int]] = {}
+        for typed, tag in clean.items():
+            spellings.setdefault(tag, {})[typed] = uses[typed]
+        self._spellings = [spellings]
 
-    @cached_property
-    def spellings(self) -> dict[str, tuple[str, int]]:
-        """For each clean tag, its commonest spelling here, and on how many photos that is."""
-        uses = Counter(chain.from_iterable(photo.tags for photo in reversed(self.records)))
-        return {
-            self._clean[typed]: (" ".join(typed.split()), count)
-            for typed, count in reversed(uses.most_common())
-            if typed in self._clean
-        }
+    def joined(self, other: Uploads) -> Self:
+        """With the photos of `other` too."""
+        both, parts = copy(self), (self, other)
+        both.tags = self.tags.union([other.tags])
+        values = [both.tags.renumbered(part.photo_tags.values, part.tags) for part in parts]
+        lengths = np.append(self.photo_tags.lengths, other.photo_tags.lengths)
+        times, records = np.append(self.times, other.times), self.records + other.records
+        order = np.argsort(times, kind="stable")
+        both.times, both.records = times[order], [records[photo] for photo in order.tolist()]
+        both.photo_tags = Ragged.of_lengths(lengths, np.concatenate(values)).take(order)
+        both._spellings = self._spellings + other._spellings
+        return both
+
+    def spelling(self, tag: str) -> tuple[str, int]:
+        """A clean tag's commonest spelling here, and on how many photos that is."""
+        uses = Counter[str]()
+        for part in self._spellings:
+            uses.update(part.get(tag))
+        typed, count = max(uses.items(), key=lambda use: use[1], default=(tag, 0))
+        return " ".join(typed.split()), count
 
 
 class PhotoColumns:
@@ -179,10 +223,8 @@ class History(PhotoColumns):
             all_times.append(own.times[first:last])
             offsets = own.photo_tags.offsets[first : last + 1]
             lengths.append(offsets[1:] - offsets[:-1])
-            values.append(numbers := own.photo_tags.values[offsets[0] : offsets[-1]].copy())
-            is_new = numbers >= tags.first_new
-            renumbered = np.array([*map(tags.find, own.tags.new)], np.int32)
-            numbers[is_new] = renumbered[numbers[is_new] - tags.first_new]
+            numbers = own.photo_tags.values[offsets[0] : offsets[-1]]
+            values.append(tags.renumbered(numbers, own.tags))
         self.times = np.concatenate(all_times)
         self.photo_tags = Ragged.of_lengths(np.concatenate(lengths), np.concatenate(values))
 

@@ -22,11 +22,11 @@ def labels(
         for place, label in zip(np.flatnonzero(is_built).tolist(), built, strict=True):
             found[place] = label
     for place, row in enumerate(rows.tolist() if any(queries.uploads) else ()):
-        if (own := queries.uploads[row]) and texts[place] in own.spellings:
-            label, photos = own.spellings[texts[place]]
-            # The history's spelling takes over once it is as common as all the earlier uses.
-            if label != found[place] and photos >= _built_uses(data, users[place], tags[place]):
-                found[place] = label
+        label, photos = own.spelling(texts[place]) if (own := queries.uploads[row]) else ("", 0)
+        # The history's spelling takes over once it is as common as all the earlier uses.
+        differs = photos and label != found[place]
+        if differs and photos >= _built_uses(data, users[place], tags[place]):
+            found[place] = label
     return found
 
 

@@ -67,7 +67,7 @@ class QueryBatch(PhotoColumns):
     ) -> None:
         self.corpus, self.records = data.corpus, records
         self.users, self.times, self.given = users, times, given
-        self.tags = tags or ExtendedVocabulary(data, ())
+        self.tags = tags or ExtendedVocabulary(data)
         self.uploads: Sequence[Uploads | None] = [None] * len(records)
         self.has_prefix = any(query.prefix for query in records)
         self.depth, self.replay = DEPTH, False
@@ -92,8 +92,8 @@ class QueryBatch(PhotoColumns):
         now = int(time.time()) + 1  # so that a photo of this very second is earlier
         records = [_cleaned(query, now) for query in queries]
         own = [_joined(data, (uploads or {}).get(query.user or ""), query) for query in records]
-        new_tags = (each.tags.new for each in set(own) if each)
-        tags = ExtendedVocabulary(data, chain(*(query.tags for query in records), *new_tags))
+        tags = ExtendedVocabulary.of(data, chain.from_iterable(query.tags for query in records))
+        tags = tags.union(each.tags for each in set(own) if each)
         users = [data.user_number(query.user) if query.user else -1 for query in records]
         times = np.array([query.time for query in records], np.int64)
         given = ragged([[*map(tags.find, query.tags)] for query in records])
@@ -158,7 +158,7 @@ class QueryBatch(PhotoColumns):
         """Whether each of `tags` begins with a query's prefix."""
         if (completions := self.completions(row)) is None:
             return np.ones(len(tags), np.bool_)
-        return np.isin(tags, completions)
+        return np.asarray(completions.searchsorted(tags) < completions.searchsorted(tags, "right"))
 
     def matching(self, tags: Ragged) -> Array:
         """`completes` for every query's row of `tags`, as a mask of `tags.values`."""
@@ -243,5 +243,5 @@ def _cleaned(query: Query, now: int) -> Query:
 def _joined(data: TrainingData, stored: Uploads | None, query: Query) -> Uploads | None:
     if not query.history:
         return stored
-    photos, outdated = (stored.records, stored.outdated) if stored else ([], NO_PHOTOS)
-    return Uploads(data, [*photos, *query.history], outdated, query.time)
+    brought = Uploads(data, query.history, now=query.time)
+    return stored.joined(brought) if stored else brought
