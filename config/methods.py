@@ -25,6 +25,7 @@ class MethodSettings(Settings):
         return ()
 
     def needs_influence(self) -> bool:
+        """Whether the method reads the potentials of the `influence` stage."""
         return False
 
 
@@ -36,11 +37,8 @@ class ContextSettings(MethodSettings):
     community_by: Literal["potential", "pairwise"] = "potential"
 
     def needs_influence(self) -> bool:
+        """Whether the context is chosen by the potentials of the `influence` stage."""
         return self.context == "community"
-
-
-class Scoring(ContextSettings):  # until its callers move
-    scorer: str
 
 
 def check_name(name: str) -> str:

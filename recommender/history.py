@@ -27,6 +27,18 @@ def ragged(rows: Sequence[Sequence[int] | Array], dtype: Any = np.int32) -> Ragg
     return Ragged(offsets, np.fromiter(chain.from_iterable(rows), dtype))
 
 
+def span_of(rows: Ragged, start: int, stop: int) -> Ragged:
+    """Consecutive rows, whose values are not copied."""
+    offsets = rows.offsets[start : stop + 1]
+    return Ragged(offsets - offsets[0], rows.values[offsets[0] : offsets[-1]])
+
+
+def stacked(parts: Sequence[Ragged]) -> Ragged:
+    """The rows of each part, one part after another."""
+    lengths, values = zip(*((part.lengths, part.values) for part in parts), strict=True)
+    return Ragged.of_lengths(np.concatenate(lengths), np.concatenate(values))
+
+
 @dataclass(frozen=True, eq=False)
 class ExtendedVocabulary:
     """The corpus's tags, and after them some `new` ones, in code-point order."""
@@ -74,13 +86,13 @@ class ExtendedVocabulary:
         added = {text for other in rest for text in other.new if widest.find(text) < 0}
         return replace(widest, new=sorted([*widest.new, *added])) if added else widest
 
-    def renumbered(self, numbers: Array, part: Self) -> Array:
+    def renumbered(self, rows: Ragged, part: Self) -> Ragged:
         """Tags that are numbered by a `part` of this vocabulary, in this one's numbers."""
         if len(part) in (self.first_new, len(self)):
-            return numbers
-        numbers, is_new = numbers.copy(), numbers >= self.first_new
+            return rows
+        numbers, is_new = rows.values.copy(), rows.values >= self.first_new
         numbers[is_new] = np.array([*map(self.find, part.new)])[numbers[is_new] - self.first_new]
-        return numbers
+        return Ragged(rows.offsets, numbers)
 
 
 class Uploads:
@@ -129,12 +141,11 @@ class Uploads:
         """With the photos of `other` too."""
         both, parts = copy(self), (self, other)
         both.tags = self.tags.union([other.tags])
-        values = [both.tags.renumbered(part.photo_tags.values, part.tags) for part in parts]
-        lengths = np.append(self.photo_tags.lengths, other.photo_tags.lengths)
+        photo_tags = stacked([both.tags.renumbered(part.photo_tags, part.tags) for part in parts])
         times, records = np.append(self.times, other.times), self.records + other.records
         order = np.argsort(times, kind="stable")
         both.times, both.records = times[order], [records[photo] for photo in order.tolist()]
-        both.photo_tags = Ragged.of_lengths(lengths, np.concatenate(values)).take(order)
+        both.photo_tags = photo_tags.take(order)
         both._spellings = self._spellings + other._spellings
         return both
 
@@ -209,7 +220,7 @@ class History(PhotoColumns):
         self.records: list[Photo] = []
         self.starts, self.stops, self.ends = np.zeros((3, len(uploads)), np.int64)
         self.outdated = ragged([own.outdated if own else () for own in uploads], np.int64)
-        all_times, lengths, values = [NO_PHOTOS], [NO_PHOTOS], [np.zeros(0, np.int32)]
+        all_times, all_tags = [NO_PHOTOS], [ragged([])]
         for own in dict.fromkeys(filter(None, uploads)):
             rows = [row for row, other in enumerate(uploads) if other is own]
             stops = own.times.searchsorted(times[rows])
@@ -221,12 +232,8 @@ class History(PhotoColumns):
             self.ends[rows] = ends + shift
             self.records += own.records[first:last]
             all_times.append(own.times[first:last])
-            offsets = own.photo_tags.offsets[first : last + 1]
-            lengths.append(offsets[1:] - offsets[:-1])
-            numbers = own.photo_tags.values[offsets[0] : offsets[-1]]
-            values.append(tags.renumbered(numbers, own.tags))
-        self.times = np.concatenate(all_times)
-        self.photo_tags = Ragged.of_lengths(np.concatenate(lengths), np.concatenate(values))
+            all_tags.append(tags.renumbered(span_of(own.photo_tags, first, last), own.tags))
+        self.times, self.photo_tags = np.concatenate(all_times), stacked(all_tags)
 
     @cached_property
     def distinct_tags(self) -> Array:

@@ -17,11 +17,17 @@ from tagfield.recommender.training_data import TrainingData
 
 @dataclass(frozen=True)
 class Reason:
-    """Where a suggested tag came from."""
+    """Where a suggested tag came from.
+
+    Attributes:
+        context: The kind of evidence, such as "personal" or "groups".
+        text: The reason in words.
+        sources: The ids of the contacts or groups that have the tag most.
+    """
 
     context: str
     text: str
-    sources: tuple[str, ...] = ()  # the contacts or groups that have the tag most
+    sources: tuple[str, ...] = ()
 
 
 class Recommender:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tagfield.config.methods import DEPTH
 from tagfield.config.recommend import Query
-from tagfield.core.arrays import Array, Ragged, spanned
+from tagfield.core.arrays import Array, Ragged
 from tagfield.core.cleaning import clean_tag, clean_tags
 from tagfield.recommender.history import (
     NO_PHOTOS,
@@ -20,6 +20,8 @@ from tagfield.recommender.history import (
     PhotoColumns,
     Uploads,
     ragged,
+    span_of,
+    stacked,
 )
 from tagfield.recommender.kernels import ADD
 from tagfield.recommender.rankings import Rankings, ranked
@@ -132,21 +134,19 @@ class QueryBatch(PhotoColumns):
 
         With `earlier`, only those from strictly before the query's time.
         """
-        (starts, stops), corpus = self.own_ranges(row), self.corpus
-        if not self.uploads[row] and len(starts):  # one range, which needs no copy
-            times = corpus.times[starts[0] : stops[0]]
-            times = times[: times.searchsorted(self.times[row])] if earlier else times
-            offsets = corpus.photo_tags.offsets[starts[0] : starts[0] + len(times) + 1]
-            tags = corpus.photo_tags.values[offsets[0] : offsets[-1]]
-            return Ragged(offsets - offsets[0], tags), times
-        history, built = self.history, spanned(starts, stops - starts)
-        fresh = history.photos(row)
-        old, new = corpus.photo_tags.take(built), history.photo_tags.take(fresh)
-        lengths, tags = np.append(old.lengths, new.lengths), np.append(old.values, new.values)
-        times = np.append(corpus.times[built], history.times[fresh])
-        order = np.argsort(times, kind="stable")
-        order = order[times[order] < self.times[row]] if earlier else order
-        return Ragged.of_lengths(lengths, tags).take(order), times[order]
+        corpus, user, own = self.corpus, self.users[row], self.uploads[row]
+        first, stop = corpus.user_photos[user : user + 2] if user >= 0 else (0, 0)
+        tags, times = span_of(corpus.photo_tags, first, stop), corpus.times[first:stop]
+        if own:
+            fresh = self.history.starts[row], self.history.ends[row]
+            tags = stacked([tags, span_of(self.history.photo_tags, *fresh)])
+            times = np.append(times, self.history.times[slice(*fresh)])
+            if len(own.outdated) or (times[1:] < times[:-1]).any():
+                kept = np.delete(np.arange(len(times)), own.outdated - first)
+                kept = kept[np.argsort(times[kept], kind="stable")]
+                tags, times = tags.take(kept), times[kept]
+        count = int(times.searchsorted(self.times[row])) if earlier else len(times)
+        return span_of(tags, 0, count), times[:count]
 
     def completions(self, row: int) -> Array | None:
         """The tags, ascending, that begin with a query's prefix. None if it has no prefix."""

@@ -14,18 +14,31 @@ from tagfield.pipeline.build import build
 
 
 class UserPotential(NamedTuple):
+    """A user's id and topological potential."""
+
     user: str
     potential: float
 
 
 @dataclass(frozen=True)
 class Influence:
+    """A ranking of users by topological potential.
+
+    Attributes:
+        sigma: The σ of the potential's kernel.
+        entropy: Of the potentials at `sigma`, with equal masses.
+        on_boundary: Whether the search for σ found no minimum inside its range.
+        settings: Those that it was computed with.
+        users: Each `user` and their `potential`, highest first.
+        curve: Entropy against σ. It is empty if σ was fixed.
+    """
+
     sigma: float
-    entropy: float  # at `sigma`, with equal masses
-    on_boundary: bool  # the search found no dip, and stopped at an end of its range
+    entropy: float
+    on_boundary: bool
     settings: dict[str, Any]
-    users: list[UserPotential] = field(repr=False)  # highest first
-    curve: list[dict[str, float]] = field(repr=False)  # entropy against σ; empty if σ was fixed
+    users: list[UserPotential] = field(repr=False)
+    curve: list[dict[str, float]] = field(repr=False)
 
 
 def influence(

@@ -45,6 +45,7 @@ class Suggestion(NamedTuple):
     label: str
 
     def as_json(self) -> dict[str, Any]:
+        """As `recommend --json` prints it."""
         explained = {"reasons": [vars(reason) for reason in self.reasons]} if self.reasons else {}
         return {"tag": self.tag, "label": self.label, "score": self.score, **explained}
 

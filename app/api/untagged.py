@@ -11,6 +11,14 @@ from tagfield.db.untagged import has_user, untagged_photos
 
 
 class PhotoSuggestions(NamedTuple):
+    """The tags suggested for one stored photo.
+
+    Attributes:
+        photo_id: The photo's id.
+        user_id: Its owner's id.
+        suggestions: Best first.
+    """
+
     photo_id: str
     user_id: str
     suggestions: list[Suggestion]
