@@ -61,7 +61,3 @@ def _blank_mentions(db: Database, user_id: str) -> None:
             f"UPDATE {table} SET {column} = '(removed by forget)' WHERE id = ?",
             [(id_,) for id_, text in rows if any(m in text.casefold() for m in mentions)],
         )
-
-
-def forget_is_unfinished(db: Database) -> bool:
-    return bool(db.value("SELECT count(*) FROM unfinished_forgets"))

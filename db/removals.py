@@ -4,6 +4,9 @@ Triggers set the mark when a photo is deleted or loses its place, and take it ou
 """
 
 from tagfield.db.database import Database
+from tagfield.db.liveness import is_alive
+
+FORGETTING = "forgetting"
 
 
 def mark_removal(db: Database) -> None:
@@ -21,12 +24,16 @@ def predates(inputs: dict[str, int], removed: dict[str, int]) -> bool:
     return any(inputs.get(table, since) < since for table, since in removed.items())
 
 
+def forget_is_unfinished(db: Database) -> bool:
+    return bool(db.value("SELECT count(*) FROM unfinished_forgets"))
+
+
+def forget_was_killed(db: Database) -> bool:
+    return forget_is_unfinished(db) and not is_alive(db, FORGETTING)
+
+
 def erasure_is_due(db: Database) -> bool:
-    return bool(
-        db.value(
-            "SELECT 1 FROM tallies WHERE removed > erased UNION SELECT 1 FROM unfinished_forgets"
-        )
-    )
+    return forget_is_unfinished(db) or bool(db.value("SELECT max(removed > erased) FROM tallies"))
 
 
 def mark_erased(db: Database, erased: dict[str, int]) -> None:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from tagfield.core import VERSION
 from tagfield.db import index_files
 from tagfield.db.database import Database
-from tagfield.db.removals import predates, removals
+from tagfield.db.removals import forget_was_killed, predates, removals
 from tagfield.db.tallies import revisions
 lazy from tagfield.core.arrays import save_arrays
 
@@ -48,7 +48,7 @@ class StageRecord:
     folder: Path
     version: str
     finished: int
-    files: str | None  # the manifest as JSON, or None if another version laid the files out
+    files: str | None  # the manifest as JSON, or None if the files must not be used
 
     @property
     def is_usable(self) -> bool:
@@ -75,7 +75,8 @@ class StageRecord:
 
 
 def finished_stages(db: Database) -> dict[str, StageRecord]:
-    """Every stage by name, oldest first."""
+    """Every stage by name, oldest first. One that a killed `forget` left has no usable files."""
+    barred = removals(db) if forget_was_killed(db) else {}
     rows = db.execute(
         "SELECT name, inputs, settings, summary, folder, version, finished,"
         " iif(layout = ?, files, NULL) FROM stages ORDER BY rowid",
@@ -89,8 +90,9 @@ def finished_stages(db: Database) -> dict[str, StageRecord]:
             json.loads(summary),
             db.index_folder / Path(folder).name,
             *rest,
+            None if predates(json.loads(inputs), barred) else files,
         )
-        for name, inputs, settings, summary, folder, *rest in rows
+        for name, inputs, settings, summary, folder, *rest, files in rows
     }
 
 

@@ -9,6 +9,8 @@ from tagfield.crawler.sources.seeds import id_in
 from tagfield.db import forget as tables
 from tagfield.db.crawl.state import seeds
 from tagfield.db.database import Database
+from tagfield.db.liveness import liveness_lock
+from tagfield.db.removals import FORGETTING, forget_is_unfinished
 
 
 def forget(db: Database, user: str, reporter: Reporter) -> dict[str, int]:
@@ -16,9 +18,9 @@ def forget(db: Database, user: str, reporter: Reporter) -> dict[str, int]:
     if not user.strip() or not user.isprintable():
         raise SettingsError("give the id or screen name of the user to forget")
     db.check_writable()
-    with build_lock(db, reporter):
+    with build_lock(db, reporter), liveness_lock(db, FORGETTING):
         user_id = _identify(db, user)
-        if user_id is None and not tables.forget_is_unfinished(db):
+        if user_id is None and not forget_is_unfinished(db):
             raise DataError(
                 f"no stored user has the id or screen name {user!r}; "
                 "give their id, which looks like 12345678@N00"

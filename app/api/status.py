@@ -10,9 +10,8 @@ from tagfield.crawler.quota import calls_in_last_hour
 from tagfield.db.counts import collected_counts, has_tagged_photos, other_counts
 from tagfield.db.crawl.status import crawl_status
 from tagfield.db.database import Database
-from tagfield.db.forget import forget_is_unfinished
 from tagfield.db.liveness import is_alive
-from tagfield.db.removals import erasure_is_due
+from tagfield.db.removals import erasure_is_due, forget_is_unfinished
 from tagfield.db.runs import recent_runs, scheduled_jobs
 from tagfield.db.stages import MODEL_PREFIX, StageRecord, finished_stages
 

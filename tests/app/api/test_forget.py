@@ -159,6 +159,8 @@ tagfield.api.erasing.{step} = lambda *_: os._exit(9)
 tagfield.open(sys.argv[1]).forget(sys.argv[2])"""
     assert upkeep.python(killed, store.db.path, NAME).returncode == 9
     assert "forget has not" in cli("status", store.db.path).stdout
+    asked = ("recommend", store.db.path, "--user", USER, "--method", "hu")
+    assert "hersonly" not in cli(*asked, code=int(step == "bring_up_to_date")).output
     cli("forget", store.db.path, NAME)
     assert files_with(store.db.path.parent) == [] and not store.status()["forget_unfinished"]
 
