@@ -92,7 +92,8 @@ def remove_unnamed_folders(db: Database) -> list[Path]:
     own = db.index_folder.resolve()
     named = {own / folder for (folder,) in db.execute("SELECT folder FROM stages")}
     rows = db.execute("SELECT folder, store FROM index_locations").fetchall()
-    locations = {Path(os.fsdecode(index)): Path(os.fsdecode(store)) for index, store in rows}
+    recorded = (map(Path, map(os.fsdecode, row)) for row in rows)
+    locations = {index: store for index, store in recorded if not _is_same(index, own)}
     resisting = []
     for index, store in (locations | {own: db.path}).items():
         try:
@@ -109,6 +110,14 @@ def remove_unnamed_folders(db: Database) -> list[Path]:
             with db.writing():
                 db.execute("DELETE FROM index_locations WHERE folder = ?", (os.fsencode(index),))
     return resisting
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    """After a move, a link or a mount may lead from the old path to the new one."""
+    try:
+        return path.samefile(other)
+    except OSError:
+        return path == other
 
 
 def _stage_folders(index: Path, owner: Path, store: Path) -> set[Path]:
@@ -134,10 +143,11 @@ def _serves_another_store(folder: Path, presumed_owner: Path, store: Path) -> bo
     """As the original's index does, when `store` is a copy."""
     note = folder / OWNER_FILE
     owner = Path(os.fsdecode(note.read_bytes())) if note.exists() else presumed_owner
-    if owner == store or not owner.is_file() or Path(f"{owner}.index").resolve() != folder.parent:
+    shares_the_index = owner.is_file() and _is_same(Path(f"{owner}.index"), folder.parent)
+    if not shares_the_index or _is_same(owner, store):
         return False
     try:
-        with job_lock(owner, "index"), peek(owner, with_log=True) as other:
+        with job_lock(owner.resolve(), "index"), peek(owner.resolve(), with_log=True) as other:
             return (folder.name,) in other.execute("SELECT folder FROM stages").fetchall()
     except StoreError, OSError:  # it may be writing the folder now
         return True

@@ -105,7 +105,8 @@ def build_state(db: Database) -> BuildState:
     """It changes with every finished step of a build, and with every change to the data."""
     query = """SELECT (SELECT group_concat(folder) FROM stages WHERE name NOT LIKE ? || '%'),
         sum(revision) FROM tallies"""
-    return BuildState(*db.execute(query, (MODEL_PREFIX,)).fetchone())
+    folders, revision = db.execute(query, (MODEL_PREFIX,)).fetchone()
+    return BuildState(f"{folders}, some barred" if forget_was_killed(db) else folders, revision)
 
 
 def publish_stage(

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from tagfield.cli.options import json_option, open_store, print_json, store_argument
+from tagfield.cli.signals import treat_sigterm_as_ctrl_c
 
 
 @click.command("forget")
@@ -15,6 +16,7 @@ def command(path: Path, user: str, as_json: bool) -> None:
     No later crawl or import brings them back. It works during a crawl, and builds again without
     them. If it is cut short, run it again.
     """
+    treat_sigterm_as_ctrl_c()  # which still deletes the old index
     store = open_store(path)
     lost = store.forget(user)
     if as_json:

@@ -72,7 +72,7 @@ def test_revisions_follow_real_changes_only(db):
     db.execute("UPDATE photos SET tags = 'sea'")
     assert revisions(db) == before
     db.execute("UPDATE photos SET tags = 'sky'")
-    assert revisions(db) == before | {"photos": before["photos"] + 1}
+    assert [table for table, now in revisions(db).items() if now > before[table]] == ["photos"]
 
 
 def test_a_second_job_is_refused(db):

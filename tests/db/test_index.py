@@ -54,17 +54,37 @@ def test_and_follows_a_later_chmod(store, tmp_path):
     assert modes(tmp_path) == {(False, 0o600), (True, 0o700)}
 
 
-@pytest.mark.parametrize("is_replaced", [False, True])
-def test_forget_reaches_the_index_that_a_move_left_behind(store, tmp_path, is_replaced):
+@pytest.mark.parametrize("in_its_place", [None, "a new store", "a symlink"])
+def test_forget_reaches_the_index_that_a_move_left_behind(store, tmp_path, in_its_place):
     moved = store.db.path.rename(tmp_path / "moved.db")
-    if is_replaced:
+    if in_its_place == "a new store":
         tagfield.open(store.db.path, create=True)
+    elif in_its_place == "a symlink":
+        store.db.path.symlink_to(moved)
     tagfield.open(moved).forget(USER)
     assert files_with(tmp_path, [USER, "sand"]) == []
     assert answers(tagfield.open(moved)) == ["sky"]
 
 
-def test_or_fails_and_names_it(store, tmp_path):
+def test_a_moved_folder_keeps_its_index_when_the_old_path_links_to_it(tmp_path):
+    (old := tmp_path / "old").mkdir()
+    with tagfield.open(old / "store.db", create=True) as store:
+        fill(store.db, PHOTOS)
+        store.build(only="cooccurrence")
+    old.symlink_to(old.rename(tmp_path / "new"))
+    store = tagfield.open(old / "store.db")
+    store.build(only="tags", force=True)
+    assert answers(store) == ["sand", "sky"]
+
+
+def test_an_index_may_be_moved_and_linked_back(store, tmp_path):
+    index = store.db.index_folder
+    index.symlink_to(index.rename(tmp_path / "disk"))
+    store.forget(USER)
+    assert answers(store) == ["sky"] and files_with(tmp_path, [USER]) == []
+
+
+def test_forget_names_an_index_that_it_cannot_clear(store, tmp_path):
     moved = store.db.path.rename(tmp_path / "moved.db")
     for folder in store.db.index_folder.iterdir():
         folder.chmod(0o555)

@@ -1,6 +1,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import upkeep
@@ -8,6 +9,7 @@ from stores import fill
 from upkeep import crawl_settings, small_world, use_a_key, wait_for
 
 import tagfield
+from tagfield.core.errors import DataError
 from tagfield.db import forget as tables
 from tagfield.db import runs
 from tagfield.db.database import Database
@@ -157,10 +159,14 @@ def test_the_same_command_finishes_one_that_was_killed(cli, store, step):
     killed = f"""import tagfield.api.erasing
 tagfield.api.erasing.{step} = lambda *_: os._exit(9)
 tagfield.open(sys.argv[1]).forget(sys.argv[2])"""
+    asked = {"tags": "a1", "method": "hu-cc", "k": 50}
+    assert "hersonly" in str(store.recommend(**asked))
     assert upkeep.python(killed, store.db.path, NAME).returncode == 9
+    with suppress(DataError):  # a program that has the old index mapped
+        assert "hersonly" not in str(store.recommend(**asked))
     assert "forget has not" in cli("status", store.db.path).stdout
-    asked = ("recommend", store.db.path, "--user", USER, "--method", "hu")
-    assert "hersonly" not in cli(*asked, code=int(step == "bring_up_to_date")).output
+    command = ("recommend", store.db.path, "a1", "--method", "hu-cc", "-k", "50")
+    assert "hersonly" not in cli(*command, code=int(step == "bring_up_to_date")).output
     cli("forget", store.db.path, NAME)
     assert files_with(store.db.path.parent) == [] and not store.status()["forget_unfinished"]
 
