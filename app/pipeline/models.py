@@ -124,23 +124,32 @@ class SavedModels:
                 save_model(db, method.name, self._inputs, key, model.save, summary)
 
     def _key(self, method: Method, data: TrainingData) -> dict[str, Any] | None:
-        """None for a class whose code is in no file, since an edit to it would go unnoticed."""
         if not (code := code_digest(method)):
             return None
+        field = data.potential if method.settings.needs_influence() else None
         return {
             "method": method.described(),
             "code": code,
             "random_seed": data.random_seed,
             "tags": data.tag_settings.model_dump(mode="json", include={*TagSettings.model_fields}),
+            "influence": field and sha256(field.potential).hexdigest()[:16],
             "scope": self._scope,
         }
 
 
 def code_digest(method: Method) -> str | None:
-    """Of the file with its class or function, or of all the package if that is `__init__.py`."""
+    """Of the files with its function, or its class and its bases. `__init__.py` is its package.
+
+    None if the files do not settle what it does: a script or a function may define it anew from
+    variables, and a notebook has no file.
+    """
+    code: Any = getattr(method.kind, "wrapped", method.kind)
     try:
-        file = Path(inspect.getfile(getattr(method.kind, "wrapped", method.kind)))
-        files = sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]
-        return sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
-    except OSError, TypeError:
+        if code.__module__ == "__main__" or "<locals>" in code.__qualname__:
+            return None
+        own = [base for base in getattr(code, "__mro__", ()) if issubclass(base, Recommender)]
+        files = {Path(inspect.getfile(part)) for part in [code, *own]}
+        files |= {py for f in files if f.name == "__init__.py" for py in f.parent.rglob("*.py")}
+        return sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()[:16]
+    except AttributeError, OSError, TypeError:
         return None

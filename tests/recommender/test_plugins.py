@@ -136,6 +136,28 @@ def test_a_class_trains_once_for_its_settings_and_data(tmp_path, data, monkeypat
     assert [answer(), answer()] == [(3, 4), (3, 4)]
 
 
+def test_a_class_made_from_variables_never_gets_an_earlier_model(store):
+    def size_of(size):
+        class Sized(Rare):
+            def fit(self, rng, reporter):
+                self.state = RareTags(np.array([*self.training_photos().occurrences()][:size]))
+
+        store.define("sized", scorer=Sized)
+        return len(store.recommend(method="sized"))
+
+    assert [size_of(2), size_of(4)] == [2, 4]
+
+
+def test_a_class_that_reads_the_community_trains_again_when_that_changes(tmp_path, data):
+    with built(tmp_path / "s.db", data, only="cooccurrence") as store:
+        store.define("rare", scorer=Rare, context="community")
+        before = Rare.fits
+        for sigma in (1, 1, 2):
+            store.build(only="influence", sigma=sigma, force=True)
+            store.recommend(method="rare")
+    assert Rare.fits == before + 2
+
+
 def test_a_failed_fit_is_named_and_keeps_its_cause(store):
     class Broken(Rare):
         def fit(self, rng, reporter):
