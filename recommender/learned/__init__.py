@@ -1,85 +1,151 @@
-"""`learned`, the default method: candidates from every context, put in order by a trained ranker.
+"""`learned`, the default method: candidates from every source, scored by a trained network.
 
-A query's `view` of the corpus yields `evidence`, and from that come candidates and their
-`features`, some of which read an `embedding`. `factorising`, `examples` and `training` make the
-`ranker`, which is that embedding, a `network` and `trees`.
+For some `queries`, `retrieval` finds photos (`neighbors`) and draws candidate tags from them, and
+the `network` turns their `features` into probabilities. `training` replays the store's photos.
 """
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
+from pydantic import Field
+lazy from threadpoolctl import threadpool_limits
 
-from tagfield.core.arrays import load_arrays
+from tagfield.config.methods import MethodSettings
+from tagfield.core.arrays import Array, Ragged
 from tagfield.core.reporter import Reporter
-from tagfield.db.database import Database
-from tagfield.db.stages import StageOutput, StageRecord
-from tagfield.recommender.batch import Batch
+from tagfield.recommender.interface import Reason, Recommender
 from tagfield.recommender.kernels import KEEP_FIRST
-from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.explaining import learned_reasons
-from tagfield.recommender.learned.features import feature_matrix
-from tagfield.recommender.learned.ranker import Ranker
-from tagfield.recommender.learned.rows import Weighted, kept, peaks, repeated, side_by_side, spread
-from tagfield.recommender.learned.view import View
-from tagfield.recommender.rankings import Rankings, ranked
-from tagfield.recommender.training_data import TrainingData
+from tagfield.recommender.learned.embedding import Embedding
+from tagfield.recommender.learned.explaining import reasons
+from tagfield.recommender.learned.features import FAMILIES, Candidates, features
+from tagfield.recommender.learned.network import Scaling, probabilities, train_network
+from tagfield.recommender.learned.queries import Queries, top
+from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
+from tagfield.recommender.learned.training import TrainingQuerySampler, tabulate
+from tagfield.recommender.query_batch import QueryBatch
+from tagfield.recommender.rankings import Rankings
 
-__all__ = ["Ranker", "learned_reasons", "listed", "load_ranker", "rank_learned", "ranker_stage"]
-
-
-def load_ranker(records: dict[str, StageRecord]) -> Ranker | None:
-    return load_arrays(Ranker, records["ranker"].folder) if "ranker" in records else None
-
-
-def ranker_stage(
-    db: Database, model: TrainingData, random_seed: int, reporter: Reporter
-) -> StageOutput | None:
-    """None if the model has too few photos. `db` is read only for those photos' titles."""
-    # These load Arrow and LightGBM, which answering should not wait for.
-    from tagfield.recommender.learned import examples, training
-
-    examiner = examples.Examiner(db, model.index, random_seed)
-    if len(examiner.usable) < training.MIN_PHOTOS:
-        return None
-    table = training.tabulate(examiner, reporter)
-    if np.count_nonzero(table.labels) < training.MIN_ANSWERS:
-        return None
-    summary = {"queries": examiner.query_count, "candidates": len(table.labels)}
-    return StageOutput(training.fit(table, examiner.embedding, random_seed, reporter), summary)
+MIN_PHOTOS = 200  # with a new set of two or more tags
+MIN_ANSWERS = 500  # right candidates in the training table
+COMPLETIONS = 32  # further candidates for a prefix from the mixture, and as many common ones
 
 
-def rank_learned(batch: Batch, limit: int) -> Rankings:
-    model = batch.model
-    evidence = Evidence(View.of_all(model.corpus, model.index.postings, batch.queries))
-    if (ranker := model.ranker) is None or evidence.is_blank.all():
-        return listed(model, evidence, evidence.mixed, limit)
-    aligned = model.once("embedding", lambda: ranker.embedding.aligned(model.corpus))
-    candidates = evidence.tags, ranker.scores(feature_matrix(evidence, aligned))
-    scored = side_by_side([candidates, _below(candidates, evidence.mixed)])
-    return listed(model, evidence, scored, limit)
+class LearnedSettings(MethodSettings):
+    training_queries: int = Field(24_000, ge=100, le=200_000, description="the most to train on")
+    epochs: int = Field(4, ge=1, le=100)
+    without_features: tuple[Literal[*FAMILIES], ...] = ()  # type: ignore[valid-type]
 
 
-def listed(model: TrainingData, evidence: Evidence, scored: Weighted, limit: int) -> Rankings:
-    """The scored tags, then the commonest, which score 0.
+@dataclass(frozen=True)
+class Ranker:
+    """What `learned` trains. It suits any index of its store."""
 
-    A blank query gets tags by their share of the users instead. The ranker would have only the
-    latest uploads to go by, and they are a worse guide.
-    """
-    corpus, given, parts = model.corpus, evidence.view.queries.given, [scored]
-    length = min(limit + given.lengths.max(), len(corpus.tags))
-    if evidence.is_blank.any():
-        tags, scores = scored
-        is_informed = ~spread(tags, evidence.is_blank)
-        by_users = model.once("tags by users", lambda: np.argsort(-corpus.tag_users, kind="stable"))
-        usual = repeated(by_users[:length], len(given))
-        usual = kept(usual, spread(usual, evidence.is_blank))
-        shares = corpus.tag_users[usual.values] / (len(corpus.users) + 1)
-        parts = [(kept(tags, is_informed), scores[is_informed]), (usual, shares)]
-    filler = repeated(np.arange(length), len(given))
-    entries, points = side_by_side([*parts, (filler, np.zeros(len(filler.values)))])
-    return ranked(entries, points, given, len(corpus.tags), limit, rule=KEEP_FIRST)
+    embedding: Embedding
+    scaling: Scaling
+    network: Array
 
 
-def _below(first: Weighted, rest: Weighted) -> Weighted:
-    """The rest, in the same order, with scores under all of the first."""
-    (tags, scores), lowest = rest, -peaks(first[0], -first[1])
-    ceilings = np.where(first[0].lengths > 0, lowest, 1)
-    return tags, spread(tags, ceilings) * scores / (1 + scores)
+class Learned(Recommender):
+    """A score is the probability that the tag will be used."""
+
+    settings: LearnedSettings
+    state: Ranker | None = None
+    build_stage, untrained = "ranker", "a fixed mixture"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return "tags", "user", "history", "time", "place", "item", "taken", "title", "description"
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.state is not None
+
+    def lacks(self) -> list[str]:
+        return [] if self.state else ["fixed mixture"]
+
+    def fit(self, rng: np.random.Generator, reporter: Reporter) -> dict[str, int] | None:
+        settings = self.settings
+        sampler = TrainingQuerySampler(self.data, settings.training_queries, rng)
+        if len(sampler.usable) < MIN_PHOTOS:
+            return None
+        with threadpool_limits(1, "blas"):  # our own threads fill the cores
+            embedding = Embedding.fit(self.data.index)
+            aligned = embedding.aligned(self.data.corpus)
+            scaling, table = tabulate(sampler, aligned, settings.without_features, reporter)
+            if np.count_nonzero(table.labels) < MIN_ANSWERS:
+                return None
+            network = train_network(table, settings.epochs, rng, reporter)
+        self.state = Ranker(embedding, scaling, network)
+        return {"queries": len(sampler.photos), "candidates": len(table.labels)}
+
+    def recommend(self, queries: QueryBatch, k: int) -> Rankings:
+        """The candidates, then a prefix's further ones, the rest of the mixture, and common tags."""
+        found = CandidateGenerator(Queries(self.data, queries, np.arange(len(queries))))
+        tags, weights = found.mixed
+        parts = [(np.where(weights > 0, tags, -1), _below(1, weights))]
+        if self.state:
+            tags, mixture = top(tags, weights, CANDIDATES)
+            scores = self._probabilities(self.state, found, tags, mixture)
+            scored = [(tags, scores)]
+            lowest = scores.min(axis=1, keepdims=True, where=tags >= 0, initial=1)
+            if queries.has_prefix:
+                # They stay below the usual candidates, so a prefix only filters the usual list.
+                more, more_mixture = _completions(found)
+                both = np.hstack([tags, more]), np.hstack([mixture, more_mixture])
+                scores = self._probabilities(self.state, found, *both)[:, CANDIDATES:]
+                scored.append((more, _below(lowest, scores)))
+            parts = [*scored, (parts[0][0], _below(lowest, weights / 1000))]
+        common = _commonest(found.queries, k + queries.given.lengths.max())
+        tags, scores = map(np.hstack, zip(*parts, (common, np.zeros(common.shape)), strict=True))
+        listed = tags >= 0
+        entries = Ragged.of_lengths(listed.sum(axis=1), tags[listed])
+        return queries.rank(entries, scores[listed], k, rule=KEEP_FIRST)
+
+    def _probabilities(
+        self, ranker: Ranker, found: CandidateGenerator, tags: Array, mixture: Array
+    ) -> Array:
+        aligned = self.data.once(self, lambda: ranker.embedding.aligned(self.data.corpus))
+        named = features(Candidates(found, aligned, tags, mixture), self.settings.without_features)
+        return probabilities(ranker.network, ranker.scaling.inputs(named)).reshape(tags.shape)
+
+    def explain(
+        self, queries: QueryBatch, row: int, ranks: Mapping[int, int]
+    ) -> list[list[Reason]]:
+        return reasons(Queries(self.data, queries, np.array([row])), [*ranks])
+
+
+def _below(ceilings: Array | float, scores: Array) -> Array:
+    """In the same order, between 0 and the ceiling."""
+    scores = np.maximum(scores, 0, dtype=float)
+    return np.asarray(ceilings * scores / (1 + scores))
+
+
+def _commonest(queries: Queries, count: int) -> Array:
+    """(queries, n) The commonest tags that each may see and that begin with its prefix."""
+    width = min(2 * count, len(queries.corpus.tags))
+    tags = np.tile(np.arange(width, dtype=np.int32), (len(queries), 1))
+    for row in range(len(queries)):
+        if (completions := queries.batch.completions(row)) is not None:
+            built = completions[completions < len(queries.corpus.tags)][:width]
+            tags[row] = np.pad(built, (0, width - len(built)), constant_values=-1)
+    if queries.has_hidden.any():
+        tags[queries.usage(tags).only_hidden] = -1
+    return tags
+
+
+def _completions(found: CandidateGenerator) -> tuple[Array, Array]:
+    """(queries, 2 * COMPLETIONS) Tags with the prefix that are not candidates, and their weights."""
+    queries, (tags, weights) = found.queries, found.mixed
+    usual = top(tags, weights, CANDIDATES)[0]
+    is_new = [
+        queries.batch.completes(n, row) & ~np.isin(row, usual[n]) for n, row in enumerate(tags)
+    ]
+    mixed, mixture = top(tags, np.where(is_new, weights, 0), COMPLETIONS)
+    common = np.full(mixed.shape, -1, np.int32)
+    for n, row in enumerate(_commonest(queries, COMPLETIONS)):
+        unseen = row[~np.isin(row, tags[n])][:COMPLETIONS]
+        common[n, : len(unseen)] = unseen
+    has_prefix = np.array([[bool(query.prefix)] for query in queries.records])
+    return np.where(has_prefix, np.hstack([mixed, common]), -1), np.hstack([mixture, 0 * mixture])

@@ -1,80 +1,114 @@
 """Why `learned` suggests a tag: the sources that gave it most of its weight."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from tagfield.config.methods import Scoring
-from tagfield.recommender.batch import Batch
-from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.photos import Links
-from tagfield.recommender.learned.rows import ragged
-from tagfield.recommender.learned.view import Sample, View
-from tagfield.recommender.queries import Queries
-from tagfield.recommender.reasons import Reason, sources
+from tagfield.config.methods import ContextSettings
+from tagfield.core.arrays import Array
+from tagfield.core.wording import counted
+from tagfield.etl.index.lookups import DAY
+from tagfield.recommender.interface import Reason
+from tagfield.recommender.learned import spelling
+from tagfield.recommender.learned.queries import Queries
+from tagfield.recommender.learned.retrieval import CandidateGenerator
+from tagfield.recommender.sources import sources
 
 MIN_SHARE = 0.05  # of the weight from a tag's strongest source
 MAX_NAMED = 3  # given tags in a reason
-PHRASES = {
-    "history": ("personal", "on the user's recent photos"),
-    "own": ("personal", "the user has put it with {}"),
-    "others": ("collective", "other users put it with {}"),
-    "crowd": ("collective", "on other users' recent photos"),
-    "contacts": ("contacts", "on contacts' photos: {}"),
-    "groups": ("groups", "in the pools of the user's groups: {}"),
-    "title": ("title", "goes with words of the title"),
-    "alike": ("spelling", "goes with tags spelled like a given one"),
-}
-TOLD_AS = {"both": "others", "news": "contacts"}
+RADII = np.array([200, 1000, 5000, 25_000, 100_000, 500_000, 2_000_000, 25_000_000])  # meters
 POPULAR = Reason("collective", "one of the commonest tags")
+SOCIAL = {"contacts": "on contacts' photos", "groups": "in the pools of the user's groups"}
 
 
-def learned_reasons(batch: Batch, query: int, tags: list[int]) -> list[list[Reason]]:
-    """At least one reason for each of `tags`, strongest first."""
-    index, asked, one = batch.model.index, batch.queries, np.array([query])
-    alone = Queries(asked.users[one], asked.given.take(one), asked.times[one], [asked.texts[query]])
-    evidence = Evidence(View.of_all(index.corpus, index.postings, alone))
-    if evidence.is_blank[0]:
-        return [[POPULAR] for _ in tags]
-    row = ragged([tags])
-
-    weights = {source: np.zeros(len(tags)) for source in PHRASES}
-    for source, (photos, shares) in evidence.sources.items():
-        weights[TOLD_AS.get(source, source)] += photos.links(row).sums(shares)
+def reasons(query: Queries, tags: list[int]) -> list[list[Reason]]:
+    """At least one reason for each of one query's `tags`, strongest first."""
+    found, row = CandidateGenerator(query), np.array([tags], np.int32)
+    on = {name: photos.incidence(row) for name, photos in found.sources.items()}
+    weights = {name: on[name].sum(found.weights[name])[0] for name in on}
+    weights["others"] += weights.pop("both")
     floors = MIN_SHARE * np.max([*weights.values()], axis=0)
-    with_tags = {
-        "own": _companions(evidence, evidence.own_sample, evidence.own.links(row)),
-        "others": _companions(evidence, evidence.others_sample, evidence.others.links(row)),
-    }
     holders = {
-        context: sources(batch, Scoring.of(context=context, scorer="sum"), query, tags)
-        for context in ("contacts", "groups")
-        if (weights[context] > floors).any()
-    }
-    named = {
-        Reason("title", "in the title"): evidence.in_title.values,
-        Reason("spelling", "spelled like a given tag"): evidence.alike.values,
-        Reason("time", "the year of the upload"): evidence.year.values,
+        name: sources(
+            query.data, ContextSettings.of(context=name), query.batch, query.rows[0], tags
+        )
+        for name in SOCIAL
+        if (weights[name] > floors).any()
     }
 
-    def told(source: str, place: int) -> Reason:
-        context, phrase = PHRASES[source]
-        names = (with_tags | holders)[source][place] if "{}" in phrase else ()
-        text = phrase.format(", ".join(names) or "the given tags")
-        return Reason(context, text, names if source in holders else ())
+    def explain(column: int, text: str) -> Iterator[Reason]:
+        yield from _named(found, tags[column], text)
+        for name in sorted(weights, key=lambda name: -weights[name][column]):
+            if weights[name][column] <= floors[column]:
+                return
+            if name in SOCIAL:
+                names = holders[name][column]
+                yield Reason(name, f"{SOCIAL[name]}: {', '.join(names)}", names)
+            else:
+                yield from _retrieved(found, name, on[name].photos[on[name].cells == column])
 
-    def explain(place: int) -> list[Reason]:
-        strong = [source for source in PHRASES if weights[source][place] > floors[place]]
-        strong.sort(key=lambda source: -weights[source][place])
-        found = [reason for reason, members in named.items() if tags[place] in members]
-        return [*found, *(told(source, place) for source in strong)] or [POPULAR]
-
-    return [*map(explain, range(len(tags)))]
+    texts = query.batch.tags.texts(tags)
+    return [[*explain(column, text)] or [POPULAR] for column, text in enumerate(texts)]
 
 
-def _companions(evidence: Evidence, sample: Sample, links: Links) -> list[tuple[str, ...]]:
-    """For each linked tag, the given tags that it has been seen with in the sample."""
-    leads = evidence.corpus.tags.texts(sample.tags.values.tolist())
-    seen = {lead: links.sums(sample.by_tag.rows == row) for row, lead in enumerate(leads)}
-    return [
-        tuple(lead for lead in leads if seen[lead][place])[:MAX_NAMED]
-        for place in range(links.tag_count)
-    ]
+def _named(found: CandidateGenerator, tag: int, text: str) -> Iterator[Reason]:
+    for field, words in (("title", found.titles[0]), ("description", found.descriptions[0])):
+        if text in spelling.phrases(words):
+            yield Reason(field, f"in the {field}")
+    if tag in found.named["alike"][0]:
+        yield Reason("spelling", "spelled like a given tag")
+    if tag in found.named["date"][0]:
+        if found.queries.has_taken[0]:
+            yield Reason("taken", "names the date taken")
+        else:
+            yield Reason("time", "names the date of the upload")
+
+
+def _retrieved(found: CandidateGenerator, source: str, having: Array) -> Iterator[Reason]:
+    """`having` are the places of the source's photos that have the tag."""
+    photos, query = found.sources[source], found.queries
+
+    def people(places: Array) -> str:
+        count = len(set(photos.owners[places].tolist()))
+        return "1 person" if count == 1 else f"{count} people"
+
+    def given() -> str:
+        leads = photos.incidence(found.leads)
+        met = np.unique(leads.cells[np.isin(leads.photos, having)])[:MAX_NAMED]
+        return ", ".join(query.batch.tags.texts(found.leads[0, met].tolist()))
+
+    match source:
+        case "own":
+            if fresh := np.count_nonzero(photos.photos[having] >= len(found.corpus.owners)):
+                yield Reason("history", f"in the user's history, {counted(fresh, 'time')}")
+            if leads := given():
+                yield Reason("personal", f"the user has put it with {leads}")
+            elif not fresh:
+                yield Reason("personal", "on the user's recent photos")
+            if (nearest := photos.distances[having].min()) <= RADII[2]:
+                yield Reason("place", f"the user has used it within {_radius(nearest)[1]}")
+            if query.has_taken[0] and photos.taken_gaps[having].min() <= DAY:
+                yield Reason("taken", "on the user's photos taken within a day")
+        case "others":
+            yield Reason("collective", f"other users put it with {given() or 'the given tags'}")
+        case "place":
+            distances = photos.distances[having]
+            radius, spelled = _radius(distances.min())
+            yield Reason("place", f"used by {people(having[distances <= radius])} within {spelled}")
+        case "item":
+            yield Reason("item", f"given to this item by {people(having)}")
+        case "day" if query.has_taken[0]:
+            yield Reason("taken", "on other users' photos from around the date taken")
+        case "day":
+            yield Reason("collective", "on other users' recent photos")
+        case "text":
+            field = "title" if found.titles[0] else "description"
+            yield Reason(field, f"goes with words of the {field}")
+        case "alike":
+            yield Reason("spelling", "goes with tags spelled like a given one")
+
+
+def _radius(distance: float) -> tuple[float, str]:
+    """The round radius that holds a distance, in meters and in words."""
+    radius = RADII[RADII.searchsorted(distance)]
+    return radius, f"{radius:.0f} m" if radius < 1000 else f"{radius / 1000:,.0f} km"

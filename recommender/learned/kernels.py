@@ -1,133 +1,221 @@
-"""The compiled loops behind the features. Ragged inputs are (offsets, values), a row a query."""
+"""The compiled loops behind retrieval and features. A `Pair` is a Ragged's (offsets, values)."""
 
 import numpy as np
 
 from tagfield.core.arrays import Array
-from tagfield.core.compiled import kernel, seek
+from tagfield.core.compiled import kernel, seek, simd_kernel
+from tagfield.core.prefetch import prefetch
 
-Pair = tuple[Array, Array]
+type Pair = tuple[Array, Array]
 
-
-@kernel
-def sample_runs(
-    asked: Pair, most: Array, sets: tuple[Array, Array, Array], tag_runs: Pair, out: Array
-) -> Array:
-    """How many runs with each tag end in its set. `out` gets `most` of them, evenly spaced."""
-    set_offsets, starts, stops = sets
-    offsets, all_lasts = tag_runs
-    ends, tags = asked
-    totals, size, query = np.zeros(len(tags), np.int64), 0, 0
-    for row in range(len(tags)):
-        while row >= ends[query + 1]:
-            query += 1
-        lasts = all_lasts[offsets[tags[row]] : offsets[tags[row] + 1]]
-        for taking in range(2 if most[row] else 1):  # count, and then take
-            wanted = min(most[row], totals[row])
-            stop = passed = taken = 0
-            for span in range(set_offsets[query], set_offsets[query + 1]):
-                start = seek(lasts, stop, starts[span])
-                stop = seek(lasts, start, stops[span])
-                passed += stop - start
-                while taking and taken < wanted:
-                    place = (2 * taken + 1) * totals[row] // (2 * wanted)
-                    if place >= passed:
-                        break
-                    out[size + taken] = lasts[stop - passed + place]
-                    taken += 1
-            totals[row] = passed
-            size += taken
-    return totals
+AHEAD = 8  # photos between asking memory for their tags and reading them
 
 
 @kernel
-def runs_with_both(one: Array, other: Array, out: Array) -> int:
-    """Write what two ascending lists share, and return how much that is."""
-    size = place = 0
-    for last in one:
-        place = seek(other, place, last)
-        if place < len(other) and other[place] == last:
-            out[size] = last
+def locate(postings: Pair, tags: Array, bounds: Array) -> Array:
+    """Where each query's ascending `bounds` (queries, b) fall in the postings of its `tags`.
+
+    Returns (queries, tags, b) places in the postings' values, all 0 for a tag that has none.
+    """
+    offsets, photos = postings
+    places = np.zeros((len(tags), tags.shape[1], bounds.shape[1]), np.int64)
+    for query in range(len(tags)):
+        for column, tag in enumerate(tags[query]):
+            if 0 <= tag < len(offsets) - 1:
+                place, stop = offsets[tag], offsets[tag + 1]
+                for step, bound in enumerate(bounds[query]):
+                    if place < stop and photos[stop - 1] < bound:
+                        place = stop
+                    place = seek(photos[:stop], place, bound)
+                    places[query, column, step] = place
+    return places
+
+
+@kernel
+def sample(values: Array, spans: Array, limits: Array) -> Pair:
+    """For each row of `spans` (rows, s, 2), up to its limit of evenly spaced values within them.
+
+    Returns the row of each, and the values.
+    """
+    rows, taken = np.empty(limits.sum(), np.int32), np.empty(limits.sum(), np.int32)
+    size = 0
+    for row in range(len(spans)):
+        total = 0
+        for span in spans[row]:
+            total += span[1] - span[0]
+        step = max(total / limits[row], 1.0)
+        place = step / 2
+        for span in spans[row]:
+            while place < span[1] - span[0]:
+                rows[size], taken[size] = row, values[span[0] + int(place)]
+                size += 1
+                place += step
+            place -= span[1] - span[0]
+    return rows[:size], taken[:size]
+
+
+@kernel
+def intersect(values: Array, spans: Array, max_probes: int, limit: int) -> Pair:
+    """As `sample`, for what is in both of two ascending lists. `spans` is (rows, 2, s, 2)."""
+    rows, taken = np.empty(len(spans) * limit, np.int32), np.empty(len(spans) * limit, np.int32)
+    found, size = np.empty(2 * max_probes, np.int32), 0
+    for row in range(len(spans)):
+        count = 0
+        for part in range(spans.shape[2]):
+            start, stop = spans[row, 0, part]
+            other, place = values[spans[row, 1, part, 0] : spans[row, 1, part, 1]], 0
+            for probe in range(start, stop, (stop - start) // max_probes + 1):
+                place = seek(other, place, values[probe])
+                found[count] = values[probe]
+                count += place < len(other) and other[place] == values[probe]
+        for step in range(min(count, limit)):
+            rows[size], taken[size] = row, found[step * count // min(count, limit)]
             size += 1
-    return size
+    return rows[:size], taken[:size]
 
 
 @kernel
-def newest_runs(
-    starts: Array, stops: Array, before: Array, most: int, times: Array, runs: Array, out: Array
-) -> Array:
-    """Of each range of one owner's photos, the last `most` runs before a time, newest first."""
-    counts, size = np.zeros(len(starts), np.int64), 0
-    for span in range(len(starts)):
-        photo = seek(times[: stops[span]], starts[span], before[span]) - 1
-        while photo >= starts[span] and counts[span] < most:
-            out[size] = photo
+def newest_runs(starts: Array, stops: Array, before: Array, limit: int, corpus: Pair) -> Pair:
+    """As `sample`, for the last runs of one owner's range of photos that are before a time.
+
+    `corpus` is the photos' times and `Postings.runs`. The newest comes first.
+    """
+    times, runs = corpus
+    rows, taken = np.empty(len(starts) * limit, np.int32), np.empty(len(starts) * limit, np.int32)
+    size = 0
+    for row in range(len(starts)):
+        photo, full = seek(times[: stops[row]], starts[row], before[row]) - 1, size + limit
+        while photo >= starts[row] and size < full:
+            rows[size], taken[size] = row, photo
             size += 1
-            counts[span] += 1
             photo -= max(runs[photo], 1)
-            while photo >= starts[span] and runs[photo] == 0:  # the time fell within a run
+            while photo >= starts[row] and runs[photo] == 0:  # the range ended within a run
                 photo -= 1
-    return counts
+    return rows[:size], taken[:size]
 
 
 @kernel
-def gather_tags(starts: Array, ends: Array, values: Array, tags: Array, holders: Array) -> None:
-    """Copy photos' tags end to end, each beside its photo's place. `ends` are the new offsets."""
-    for place in range(len(starts)):
-        source = np.uint64(starts[place])
-        for entry in range(np.uint64(ends[place]), np.uint64(ends[place + 1])):
-            tags[entry], holders[entry] = values[source], place
-            source += np.uint64(1)
+def gather(values: Array, further: Array, starts: Array, offsets: Array) -> Pair:
+    """Copy lists that begin at `starts` to `offsets`. Returns each value's list, and the values.
+
+    A start past the end of `values` goes on into `further`.
+    """
+    lists, copied = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
+    for row, start in enumerate(starts):
+        prefetch(values, starts[min(row + AHEAD, len(starts) - 1)])
+        first, count = np.uint64(offsets[row]), np.uint64(offsets[row + 1] - offsets[row])
+        if start < len(values):
+            for step in range(count):
+                lists[first + step], copied[first + step] = row, values[np.uint64(start) + step]
+        else:
+            for step in range(count):
+                lists[first + step] = row
+                copied[first + step] = further[np.uint64(start - len(values)) + step]
+    return lists, copied
 
 
 @kernel
-def link(entries: Pair, holders: Array, tags: Pair, slots: Array, links: Array) -> int:
-    """Write (photo's place, tag's place) for each entry that is among its query's `tags`."""
+def tally(spans: Array, tags: Array, weights: Array, width: int, slots: Array) -> Pair:
+    """Add up the weights of each query's tags, which lie in `spans` (parts, queries + 1).
+
+    Returns its first `width` distinct tags and their totals, each (queries, width).
+    """
+    distinct = np.full((spans.shape[1] - 1, width + 1), -1, np.int32)
+    totals = np.zeros((spans.shape[1] - 1, width + 1), np.float32)
+    widest = 0
+    for query in range(len(distinct)):
+        size, found, sums = 0, distinct[query], totals[query]
+        for part in spans:
+            for entry in range(np.uint64(part[query]), np.uint64(part[query + 1])):
+                tag = np.uint32(tags[entry])
+                slot = slots[tag]
+                size += (slot == 0) & (size < width)
+                slot = slot if slot or found[size] >= 0 else size  # 0 takes what does not fit
+                slots[tag], found[np.uint32(slot)] = slot, tag
+                sums[np.uint32(slot)] += weights[entry]
+        for slot in range(1, size + 1):
+            slots[found[slot]] = 0
+        widest = max(widest, size)
+    return distinct[:, 1 : widest + 1], totals[:, 1 : widest + 1]
+
+
+@kernel
+def match(entries: Pair, photos: Array, tags: Array, slots: Array) -> Pair:
+    """The entries that are among their query's `tags`: their photos, and places in `tags.flat`."""
+    offsets, values = entries
+    rows, cells = np.empty(len(values) + 1, np.int32), np.empty(len(values) + 1, np.int32)
     size = np.uint64(0)
-    for query in range(len(tags[0]) - 1):
-        for place in range(tags[0][query], tags[0][query + 1]):
-            slots[tags[1][place]] = place + 1
-        for entry in range(np.uint64(entries[0][query]), np.uint64(entries[0][query + 1])):
-            slot = slots[np.uint32(entries[1][entry])]
-            links[0, size], links[1, size] = holders[entry], slot - 1
+    for query in range(len(tags)):
+        for column, tag in enumerate(tags[query]):
+            if tag >= 0:
+                slots[tag] = query * tags.shape[1] + column + 1
+        for entry in range(np.uint64(offsets[query]), np.uint64(offsets[query + 1])):
+            slot = slots[np.uint32(values[entry])]
+            rows[size], cells[size] = photos[entry], slot - 1
             size += np.uint64(slot > 0)  # kept only if it is wanted, without a branch to mispredict
-        for place in range(tags[0][query], tags[0][query + 1]):
-            slots[tags[1][place]] = 0
-    return int(size)
+        for tag in tags[query]:
+            slots[max(tag, 0)] = 0
+    return rows[:size], cells[:size]
 
 
 @kernel
-def carry(sources: Array, targets: Array, numbers: Array, highest: bool, out: Array) -> None:
-    """Take a number along each link, and add it to the link's target, or keep the highest."""
-    for place in range(len(sources)):
-        target, number = np.uint32(targets[place]), numbers[np.uint32(sources[place])]
-        out[target] = max(out[target], number) if highest else out[target] + number
+def scatter(sources: Array, targets: Array, values: Array, highest: bool, size: int) -> Array:
+    """For each of `size` targets, the sum or the highest of its sources' values, from 0."""
+    out = np.zeros(size, np.float32)
+    for entry in range(len(sources)):
+        target, value = np.uint32(targets[entry]), values[np.uint32(sources[entry])]
+        out[target] = max(out[target], value) if highest else out[target] + value
+    return out
 
 
 @kernel
-def distinct(entries: Pair, slots: Array, tags: Array, places: Array) -> Array:
-    """Write each row's distinct tags, and each entry's place among them. Returns the offsets."""
-    ends, size = np.zeros(len(entries[0]), np.int64), 0
-    for query in range(len(ends) - 1):
-        for entry in range(np.uint64(entries[0][query]), np.uint64(entries[0][query + 1])):
-            tag = np.uint32(entries[1][entry])
-            slot = slots[tag]
-            tags[np.uint64(size)] = tag
-            size += slot == 0
-            slot = slot if slot else size
-            slots[tag], places[entry] = slot, slot - 1
-        ends[query + 1] = size
-        for place in range(ends[query], size):
-            slots[tags[place]] = 0
-    return ends
+def reduce_rows(offsets: Array, values: Array, highest: bool) -> Array:
+    """As `scatter`, for the rows of a Ragged."""
+    out = np.zeros(len(offsets) - 1, np.float32)
+    for row in range(len(out)):
+        total = np.float32(0)
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            total = max(total, values[entry]) if highest else total + values[entry]
+        out[row] = total
+    return out
 
 
 @kernel
-def reduce_rows(offsets: Array, numbers: Array, highest: bool) -> Array:
-    """Each row's sum, or its highest number. A query needs dozens, and numpy is slow to start."""
-    results = np.zeros(len(offsets) - 1)
-    for row in range(len(results)):
-        result = numbers[offsets[row]] if offsets[row + 1] > offsets[row] else 0.0
-        for entry in range(np.uint64(offsets[row] + 1), np.uint64(offsets[row + 1])):
-            result = max(result, numbers[entry]) if highest else result + numbers[entry]
-        results[row] = result
-    return results
+def votes(rows: Array, owners: Array) -> Array:
+    """Weights that add up to 1 over each stretch of equal rows and owners."""
+    weights, start = np.empty(len(rows), np.float32), 0
+    for stop in range(1, len(rows) + 1):
+        if stop == len(rows) or rows[stop] != rows[start] or owners[stop] != owners[start]:
+            for place in range(start, stop):
+                weights[place] = 1 / (stop - start)
+            start = stop
+    return weights
+
+
+@simd_kernel
+def cosines(
+    entries: tuple[Array, Array, Array], space: Pair, directions: Array, size: int
+) -> Array:
+    """(n, photos) Between the sum of each photo's vectors and its query's n unit `directions`.
+
+    `entries` are as `Neighbors.entries`, but with rows of the `space`: vectors and weights.
+    """
+    (offsets, photos, rows), (vectors, weights) = entries, space
+    out = np.zeros((directions.shape[1], size), np.float32)
+    total = np.zeros(vectors.shape[1], np.float32)
+    for query in range(len(directions)):
+        for entry in range(offsets[query], offsets[query + 1]):
+            vector, weight = vectors[rows[entry]], weights[rows[entry]]
+            for axis in range(len(total)):
+                total[axis] += weight * np.float32(vector[axis])
+            if entry + 1 == len(photos) or photos[entry + 1] != photos[entry]:
+                square = np.float32(1e-9)
+                for axis in range(len(total)):
+                    square += total[axis] * total[axis]
+                for place in range(len(out)):
+                    dot = np.float32(0)
+                    for axis in range(len(total)):
+                        dot += total[axis] * directions[query, place, axis]
+                    out[place, photos[entry]] = dot / np.sqrt(square)
+                total.fill(0)
+    return out

@@ -1,76 +1,128 @@
-"""A small neural network over the features' logarithms, which gives the trees a starting score.
+"""A small neural network over the features' logarithms, which gives each candidate's log odds.
 
-Evidence from several contexts multiplies. A network learns that from far fewer queries than
-trees do, and in a fraction of the time.
+Evidence from several sources multiplies. A network learns that from far fewer queries than
+boosted trees do, and in a fraction of the time.
 """
 
+import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from tagfield.core.arrays import Array
+from tagfield.core.compiled import in_threads
+from tagfield.core.reporter import Reporter
 
 WIDTHS = (64, 32, 1)
-EPOCHS = 4
-MIN_STEPS = 300
+MIN_STEPS, WARM_UP_STEPS = 300, 100
 ROWS_PER_STEP = 512
-LEARNING_RATE = 0.005
-WARM_UP_STEPS = 100
-WEIGHT_DECAY = 0.02
+LEARNING_RATE, WEIGHT_DECAY = 0.007, 0.02
+WORKERS, STEPS_PER_ROUND = 2, 50
+LEVELS = 20  # in a standard deviation, when an input is kept as a byte
+BLOCK = 16  # rows of one product when answering
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """Takes features, which are never negative, to standardised logarithms."""
+    """An input is (log(feature + floor) - mean) * scale. Each array has a row for each name."""
 
+    names: Array
     floors: Array
     means: Array
     scales: Array
 
     @classmethod
-    def of(cls, features: Array) -> Scaling:
-        sample = features[:: len(features) // 30_000 + 1]
-        small = [np.quantile(x[x > 0], 0.15) if x.any() else 1 for x in sample.T]
-        floors = np.maximum(small, sample.mean(axis=0) / 50, dtype=np.float32)
-        logs = np.log(sample + floors)
-        # Training says nothing about a feature that never varied, such as titles in a store
-        # that has none, so it is switched off.
-        varies = np.ptp(logs, axis=0) > 0
-        return cls(floors, logs.mean(axis=0), varies / np.maximum(logs.std(axis=0), 0.5))
+    def of(cls, samples: list[dict[str, Array]]) -> Self:
+        names = sorted({name for sample in samples for name in sample})
+        values = np.hstack([_stacked(names, sample) for sample in samples])
+        small = [np.quantile(x[x > 0], 0.15) if x.any() else 1 for x in values]
+        floors = np.maximum(small, values.mean(axis=1) / 50, dtype="f4")[:, None]
+        logs = np.log(values + floors)
+        scales = 1 / np.maximum(logs.std(axis=1, keepdims=True), 0.5)
+        # Training says nothing about a feature that never varied, such as contacts' tags in a
+        # store that has no contacts.
+        varies = np.ptp(logs, axis=1) > 0
+        arrays = np.array(names), floors, logs.mean(axis=1, keepdims=True), scales
+        return cls(*(array[varies] for array in arrays))
 
-    def apply(self, features: Array) -> Array:
-        inputs = np.add(features, self.floors, order="C")
+    def inputs(self, features: dict[str, Array]) -> Array:
+        """(rows, names) Standardised logarithms. A feature that is not there is 0."""
+        inputs = _stacked(self.names.tolist(), features)
+        inputs += self.floors
         np.log(inputs, out=inputs)
         inputs -= self.means
         inputs *= self.scales
-        return np.asarray(inputs.clip(-6, 6, out=inputs))
+        return np.asarray(inputs.clip(-6, 6, out=inputs).T)
+
+    def quantized(self, features: dict[str, Array]) -> Array:
+        """`inputs` as bytes, in LEVELS."""
+        return np.asarray(np.rint(self.inputs(features) * LEVELS), np.int8, order="C")
 
 
-def network_scores(parameters: Array, inputs: Array) -> Array:
-    """Log odds. Rows are multiplied one by one, so a row's score never depends on its batch."""
-    return _forward(_layers(parameters, inputs.shape[1]), inputs[:, None])[-1].ravel()
+def _stacked(names: list[str], features: dict[str, Array]) -> Array:
+    shape = max(values.shape for values in features.values())
+    stacked = np.empty((len(names), *shape), "f4")
+    for row, name in zip(stacked, names, strict=True):
+        row[:] = features.get(name, 0)
+    return stacked.reshape(len(names), -1)
 
 
-def train_network(
-    inputs: Array, labels: Array, weights: Array, random: np.random.Generator
-) -> tuple[Array, Array]:
-    """Minimise the weighted log loss with AdamW. Gives the parameters, and each row's log odds."""
+def probabilities(parameters: Array, inputs: Array) -> Array:
+    """The rows of `inputs` must fill whole blocks.
+
+    Equal blocks keep a score from depending on its batch, and BLAS from starting threads.
+    """
     width = inputs.shape[1]
-    size = sum((above + 1) * below for above, below in pairwise((width, *WIDTHS)))
-    parameters, gradient, momentum, variance = np.zeros((4, size), np.float32)
-    layers, slopes = _layers(parameters, width), _layers(gradient, width)
-    for matrix, _ in layers:
-        matrix[:] = random.normal(0, len(matrix) ** -0.5, matrix.shape)
-    parameters[-1] = -3  # most candidates are wrong
+    log_odds = _forward(_layers(parameters, width), inputs.reshape(-1, BLOCK, width))[-1]
+    return sigmoid(log_odds.ravel().astype(float))
 
-    steps = max(EPOCHS * len(labels) // ROWS_PER_STEP, MIN_STEPS)
-    epochs = range(steps * ROWS_PER_STEP // len(labels) + 1)
-    order = np.concatenate([random.permutation(len(labels)) for _ in epochs])
-    for step in range(steps):
-        rows = order[step * ROWS_PER_STEP : (step + 1) * ROWS_PER_STEP]
-        *outputs, scores = _forward(layers, inputs.take(rows, axis=0))
-        error = (chance(scores) - labels[rows, None]) * weights[rows, None]
+
+class Table(NamedTuple):
+    """Rows to train on."""
+
+    inputs: Array  # (rows, features) int8, in LEVELS
+    labels: Array
+    weights: Array
+
+
+def train_network(table: Table, epochs: int, rng: np.random.Generator, reporter: Reporter) -> Array:
+    """The parameters that minimise the weighted log loss, by AdamW.
+
+    Workers take steps side by side and then average their parameters (local SGD). Their number
+    is fixed, so the result does not depend on the cores.
+    """
+    rows, width = table.inputs.shape
+    size = sum((above + 1) * below for above, below in pairwise((width, *WIDTHS)))
+    states = np.zeros((WORKERS, 4, size), "f4")
+    for matrix, _ in _layers(states[0, 0], width):
+        matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
+    states[0, 0, -1] = -3  # most candidates are wrong
+    states[:] = states[0]
+
+    shape = WORKERS, STEPS_PER_ROUND, ROWS_PER_STEP
+    rounds = max(epochs * rows // math.prod(shape), MIN_STEPS // STEPS_PER_ROUND)
+    count, steps = rounds * math.prod(shape), np.arange(rounds * STEPS_PER_ROUND)
+    order = np.concatenate([rng.permutation(rows) for _ in range(count // rows + 1)])
+    rates = LEARNING_RATE * np.minimum(steps / WARM_UP_STEPS, 1) * (1 - steps / len(steps))
+    for done, batches in enumerate(order[:count].reshape(rounds, *shape)):
+        descend = partial(_descend, table, rates.reshape(rounds, -1)[done].tolist())
+        states[:] = np.mean([*in_threads(descend, zip(states, batches, strict=True))], axis=0)
+        reporter.progress("training the ranker", done + 1, rounds)
+    return np.array(states[0, 0])
+
+
+def _descend(table: Table, rates: list[float], work: tuple[Array, Array]) -> Array:
+    state, batches = work
+    parameters, gradient, momentum, variance = state
+    layers, slopes = (_layers(vector, table.inputs.shape[1]) for vector in (parameters, gradient))
+    for rate, rows in zip(rates, batches, strict=True):
+        *outputs, scores = _forward(
+            layers, table.inputs.take(rows, axis=0) * np.float32(1 / LEVELS)
+        )
+        error = (sigmoid(scores) - table.labels[rows, None]) * table.weights[rows, None]
         for depth in reversed(range(len(layers))):
             np.matmul(outputs[depth].T, error, out=slopes[depth][0])
             error.sum(axis=0, out=slopes[depth][1])
@@ -78,13 +130,11 @@ def train_network(
                 error = error.dot(layers[depth][0].T) * _slope(outputs[depth])
         momentum += 0.1 * (gradient - momentum)
         variance += 0.01 * (gradient**2 - variance)
-        rate = LEARNING_RATE * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
         parameters -= rate * (momentum / (np.sqrt(variance) + 1e-5) + WEIGHT_DECAY * parameters)
-    blocks = np.array_split(inputs, len(inputs) // ROWS_PER_STEP + 1)
-    return parameters, np.concatenate([_forward(layers, block)[-1].ravel() for block in blocks])
+    return state
 
 
-def chance(log_odds: Array) -> Array:
+def sigmoid(log_odds: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-30, 30))))
 
 

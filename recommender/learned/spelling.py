@@ -1,7 +1,8 @@
-"""Tags that are spelled like a given tag, or found in a title."""
+"""Tags that a text names, or that are spelled like a given tag."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,133 +10,130 @@ from tagfield.core.arrays import Array, Ragged, Vocabulary
 from tagfield.core.cleaning import clean_tag
 from tagfield.core.compiled import kernel
 from tagfield.recommender.learned.kernels import Pair
-from tagfield.recommender.learned.rows import kept, pair, ragged
+from tagfield.recommender.learned.queries import Queries, padded
 
-LONGEST_TEXT = 300  # characters of a title, or of the given tags together
-MAX_SPELLED = 4  # given tags
-SHORTEST_PIECE, LONGEST_PIECE = 3, 24
-SHORTEST_STEM, ENDING = 4, 3
-MAX_PER_STEM = 12
+MAX_TEXT = 300  # characters of a title, of a description, or of the given tags together
+MAX_NAMED = 24  # tags in a text
+PIECE_SIZES = np.arange(3, 15)  # bytes at either end of a given tag
+NEARBY = np.arange(-5, 7)  # places in the alphabet, from a given tag
 _WORD = re.compile(r"[^\s/,_-]+")
+_clean_word = lru_cache(10_000)(clean_tag)
 
 
-def title_words(title: str | None) -> list[str]:
-    return list(filter(None, map(clean_tag, _WORD.findall((title or "")[:LONGEST_TEXT]))))
+def words(text: str | None) -> list[str]:
+    return [*filter(None, map(_clean_word, _WORD.findall(text[:MAX_TEXT])))] if text else []
 
 
 def phrases(words: list[str]) -> list[str]:
     """A tag has no spaces, so "New York" gives new, york and newyork."""
-    spans = ((start, start + size) for size in (1, 2, 3) for start in range(len(words) - size + 1))
-    return ["".join(words[start:stop]) for start, stop in spans]
+    spans = ((start, start + size) for start in range(len(words)) for size in (1, 2, 3))
+    return ["".join(words[start:stop]) for start, stop in spans if stop <= len(words)]
 
 
-def pieces(tags: Sequence[str]) -> list[str]:
-    """How the tags begin and end: eiffeltower gives eiffel and tower, among others."""
-    return [
-        piece
-        for tag in tags[:MAX_SPELLED]
-        for size in range(SHORTEST_PIECE, min(len(tag), LONGEST_PIECE))
-        for piece in (tag[:size], tag[-size:])
-    ]
-
-
-def numbers(names: Vocabulary, texts: list[str]) -> Array:
+def numbers(names: Vocabulary, texts: Pair) -> Array:
     """Each text's number, or -1."""
-    starts, stops = _between(names, [text.encode() for text in texts], b"\0")
-    return np.where(stops > starts, names.by_text.take(starts, mode="clip"), -1).astype(np.int32)
+    offsets, utf8 = texts
+    return _find(utf8, offsets[:-1], offsets[1:], (names.offsets, names.utf8), names.by_text)[0]
 
 
-def tags_named(names: Vocabulary, lists: Sequence[Sequence[str]]) -> Ragged:
-    """The distinct tags that each list's texts name."""
-    texts = [dict.fromkeys(row) for row in lists]
-    found = numbers(names, [text for row in texts for text in row])
-    return kept(Ragged.of_lengths(np.array([*map(len, texts)]), found), found >= 0)
+def tags_named(names: Vocabulary, lists: Sequence[Sequence[str]]) -> Array:
+    """(lists, MAX_NAMED) The distinct tags among each list of texts, then -1."""
+    distinct = [dict.fromkeys(row) for row in lists]
+    found = numbers(names, encoded([text for row in distinct for text in row]))
+    ends = np.cumsum([0, *map(len, distinct)])
+    known = np.flatnonzero(found >= 0)
+    return padded(Ragged(known.searchsorted(ends), found[known]), MAX_NAMED)
 
 
-def tags_alike(names: Vocabulary, lists: Sequence[Sequence[str]]) -> Ragged:
-    """For each list of tags, their `pieces` and the commonest tags that begin as they do."""
-    stems = [
-        [
-            tag[: max(SHORTEST_STEM, len(tag) - ENDING)].encode()
-            for tag in tags[:MAX_SPELLED]
-            if len(tag) >= SHORTEST_STEM
-        ]
-        for tags in lists
-    ]
-    spans = zip(*_between(names, [stem for row in stems for stem in row], b"\xff"), strict=True)
-    within, rows = tags_named(names, [*map(pieces, lists)]), []
-    for query, row in enumerate(stems):
-        found = within[query].tolist()
-        for _, (start, stop) in zip(row, spans, strict=False):
-            found += np.sort(names.by_text[start:stop])[:MAX_PER_STEM].tolist()
-        rows.append([*dict.fromkeys(found)])
-    return ragged(rows)
+def tags_alike(names: Vocabulary, texts: Sequence[str]) -> Array:
+    """For each text, the tags that it begins or ends with and those beside it in the alphabet."""
+    offsets, utf8 = encoded(texts)
+    start, stop = offsets[:-1, None], offsets[1:, None]
+    sizes = PIECE_SIZES * (stop - start > PIECE_SIZES)
+    starts = np.hstack([start, start + 0 * sizes, stop - sizes])
+    stops = np.hstack([stop, start + sizes, stop + 0 * sizes])
+    found = _find(utf8, starts.ravel(), stops.ravel(), (names.offsets, names.utf8), names.by_text)
+    pieces, places = (array.reshape(starts.shape) for array in found)
+    return np.hstack([pieces[:, 1:], names.by_text.take(places[:, :1] + NEARBY, mode="clip")])
 
 
-def shared_bytes(names: Vocabulary, tags: Ragged, texts: Sequence[str]) -> Array:
-    """The most bytes in a row that each tag shares with its query's text."""
-    joined = _joined([text[:LONGEST_TEXT].encode() for text in texts])
-    return _shared_bytes(pair(tags), (names.offsets, names.utf8), joined)
+def spelled(queries: Queries, tags: Array) -> tuple[Array, Array, Array]:
+    """The UTF-8 of `tags` (queries, n), which no build need have seen: starts, lengths, bytes."""
+    names = queries.corpus.tags
+    starts = names.offsets.take(tags, mode="clip")
+    lengths = (names.offsets.take(tags + 1, mode="clip") - starts).clip(max=63)
+    is_new = tags >= len(names)
+    new_offsets, new_utf8 = encoded(queries.batch.tags.texts(tags[is_new].tolist()))
+    starts[is_new] = new_offsets[:-1] + len(names.utf8)
+    lengths[is_new] = np.minimum(np.diff(new_offsets), 63)
+    offsets = np.append(0, lengths.cumsum())
+    utf8 = _copy(names.utf8, new_utf8, starts.ravel(), offsets)
+    return offsets, lengths, utf8
 
 
-def byte_lengths(names: Vocabulary, tags: Ragged) -> Array:
-    return np.asarray(names.offsets[tags.values + 1] - names.offsets[tags.values])
-
-
-def _joined(texts: list[bytes]) -> Pair:
-    utf8 = np.frombuffer(bytearray().join(texts), np.uint8)
-    return pair(Ragged.of_lengths(np.array([*map(len, texts)], np.int64), utf8))
-
-
-def _between(names: Vocabulary, texts: list[bytes], ending: bytes) -> tuple[Array, Array]:
-    """Where in `names.by_text` each text would go, and where it would with that ending."""
-    wanted = _joined([*texts, *(text + ending for text in texts)])
-    places = _places(wanted, (names.offsets, names.utf8), names.by_text)
-    return places[: len(texts)], places[len(texts) :]
+def encoded(texts: Sequence[str]) -> Pair:
+    parts = [text[:MAX_TEXT].encode() for text in texts]
+    return np.cumsum([0, *map(len, parts)]), np.frombuffer(bytearray().join(parts), np.uint8)
 
 
 @kernel
-def _places(texts: Pair, names: Pair, by_text: Array) -> Array:
-    """A binary search for each text. A query has dozens, which is too many for `Names.find`."""
-    places = np.zeros(len(texts[0]) - 1, np.int64)
-    for text in range(len(places)):
-        low, high, end = 0, len(by_text), texts[0][text + 1]
+def _copy(utf8: Array, further: Array, starts: Array, offsets: Array) -> Array:
+    copied = np.zeros(offsets[-1] + 1, np.uint8)
+    for row, start in enumerate(starts):
+        for step in range(offsets[row + 1] - offsets[row]):
+            place = start + step
+            copied[offsets[row] + step] = (
+                utf8[place] if place < len(utf8) else further[place - len(utf8)]
+            )
+    return copied
+
+
+@kernel
+def _find(utf8: Array, starts: Array, stops: Array, names: Pair, by_text: Array) -> Pair:
+    """Each text's number or -1, and its place in `by_text`, by binary search."""
+    numbers, places = np.full(len(starts), -1, np.int32), np.zeros(len(starts), np.int32)
+    for text, end in enumerate(stops):
+        low, high = 0, len(by_text) if end > starts[text] else 0
         while low < high:
             middle = (low + high) >> 1
-            ours, theirs = texts[0][text], names[0][by_text[middle]]
+            ours, theirs = starts[text], names[0][by_text[middle]]
             stop = names[0][by_text[middle] + 1]
-            while ours < end and theirs < stop and texts[1][ours] == names[1][theirs]:
+            while ours < end and theirs < stop and utf8[ours] == names[1][theirs]:
                 ours, theirs = ours + 1, theirs + 1
-            if ours < end and (theirs == stop or names[1][theirs] < texts[1][ours]):
+            if ours == end and theirs == stop:
+                numbers[text] = by_text[middle]
+            if ours < end and (theirs == stop or names[1][theirs] < utf8[ours]):
                 low = middle + 1
             else:
                 high = middle
         places[text] = low
-    return places
+    return numbers, places
 
 
 @kernel
-def _shared_bytes(tags: Pair, names: Pair, texts: Pair) -> Array:
-    """Only a tag's first 63 bytes count, so that one integer holds a bit for each."""
-    longest = np.zeros(len(tags[1]), np.int64)
-    places = np.zeros(256, np.int64)  # for each byte, a bit for each place that it has in the tag
-    for query in range(len(tags[0]) - 1):
-        text = texts[1][texts[0][query] : texts[0][query + 1]]
-        chains = np.zeros(len(text), np.int64)
-        for entry in range(tags[0][query], tags[0][query + 1] if len(text) else 0):
-            name = names[1][names[0][tags[1][entry]] : names[0][tags[1][entry] + 1]][:63]
-            for place in range(len(name)):
-                places[name[place]] |= 1 << place
-            alive = 0
-            for start in range(len(text)):
-                chains[start] = places[text[start]]
-                alive |= chains[start]
-            while alive:  # each round keeps the matches that go on for one more byte
-                longest[entry] += 1
-                alive = 0
-                for start in range(len(text) - longest[entry]):
-                    chains[start] = chains[start] << 1 & places[text[start + longest[entry]]]
-                    alive |= chains[start]
-            for byte in name:
+def shared_bytes(names: Pair, texts: Pair) -> Array:
+    """(texts, n) The most bytes in a row that each text shares with each of its n names."""
+    count = len(texts[0]) - 1
+    longest = np.zeros((count, (len(names[0]) - 1) // count), np.float32)
+    places = np.zeros(256, np.int64)  # for each byte, a bit for each place that it has in the text
+    chains = np.zeros(65, np.int64)
+    for row in range(count):
+        for first in range(texts[0][row], texts[0][row + 1], 32):  # windows of 63 that overlap
+            text = texts[1][first : min(first + 63, texts[0][row + 1])]
+            for place, byte in enumerate(text):
+                places[byte] |= 1 << place
+            for column in range(longest.shape[1]):
+                name = row * longest.shape[1] + column
+                best = 0  # chains[k] has a bit for each end of a match of k bytes
+                for entry in range(names[0][name], names[0][name + 1]):
+                    here = places[names[1][entry]]
+                    for size in range(best, 0, -1):
+                        chains[size + 1] = chains[size] << 1 & here
+                    chains[1] = here
+                    best += chains[best + 1] != 0
+                longest[row, column] = max(longest[row, column], best)
+            for byte in text:
                 places[byte] = 0
+            if first + 63 >= texts[0][row + 1]:
+                break
     return longest

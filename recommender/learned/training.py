@@ -1,102 +1,177 @@
-"""From training queries to a ranker."""
+"""Training queries, which replay the store's photos, and the table of their candidates."""
 
-from dataclasses import dataclass
-from typing import Any
-
-import lightgbm
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from tagfield.core.arrays import Array
+from tagfield.config.recommend import Query
+from tagfield.core.arrays import Array, Ragged
 from tagfield.core.compiled import in_threads
+from tagfield.core.fields import UNDATED
 from tagfield.core.reporter import Reporter
-from tagfield.recommender.learned.embedding import Embedding
-from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.examples import Examiner, Examples
-from tagfield.recommender.learned.features import feature_matrix
-from tagfield.recommender.learned.network import Scaling, train_network
-from tagfield.recommender.learned.ranker import Ranker, starting_score
-from tagfield.recommender.learned.rows import among, ranks, spread, sums
-from tagfield.recommender.learned.trees import DEPTH, Trees
+from tagfield.etl.index.tag_sets import has_new_tag_set
+from tagfield.recommender.history import ragged
+from tagfield.recommender.learned.embedding import Aligned
+from tagfield.recommender.learned.features import Candidates, features
+from tagfield.recommender.learned.neighbors import YEAR
+from tagfield.recommender.learned.network import Scaling, Table
+from tagfield.recommender.learned.queries import Queries, top
+from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator, pair_keys
+from tagfield.recommender.query_batch import QueryBatch
+from tagfield.recommender.training_data import TrainingData
 
-MIN_PHOTOS = 200  # with a new set of two or more tags
-MIN_ANSWERS = 500  # right candidates in the training table
-MEMBERS = 2
-ROUNDS = 40
+BATCH_SIZE = 64
+SCALING_BATCHES = 16
+MIN_QUERIES, QUERIES_PER_PHOTO = 2000, 1.0
+MAX_DRAWS = 4  # of one photo, each with other given tags
+PHOTOS_PER_USER = 8  # a user with more gets no more queries
+# Shares of the queries: by their number of given tags, and of each special kind.
+GIVEN = {0: 0.25, 1: 0.07, 2: 0.6, 3: 0.03, 5: 0.03, 10: 0.02}
+ITEM_ALONE = 0.6  # of those with an item, which are given no tags
+OLD_BUILD, OLD_HISTORY, SKIPPING, UNTIMED = 0.4, 0.35, 0.35, 0.05
+KEPT = {"place": 0.85, "item": 0.85, "taken": 0.7, "title": 0.25, "description": 0.15}
 SURE_RANKS, MIN_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
-BOOSTING = {
-    "objective": "binary",
-    "learning_rate": 0.12,
-    "num_leaves": 31,
-    "max_depth": DEPTH,
-    "min_sum_hessian_in_leaf": 20,
-    "lambda_l2": 100,
-    "feature_fraction": 0.25,
-    "max_bin": 63,
-    "bin_construct_sample_cnt": 30_000,
-    "use_missing": False,
-    "force_col_wise": True,
-    "num_threads": 1,  # members train side by side, so no sum depends on the number of cores
-    "verbose": -1,
-}
 
 
-@dataclass(frozen=True)
-class Table:
-    """One row for each sampled candidate of each training query."""
+class TrainingQuerySampler:
+    """Chooses the photos to ask about, and what each query is given and may see."""
 
-    features: Array
-    labels: Array
-    weights: Array
+    def __init__(self, data: TrainingData, max_queries: int, rng: np.random.Generator) -> None:
+        self.data, self.corpus, self.rng = data, data.corpus, rng
+        corpus, tags = self.corpus, self.corpus.photo_tags
+        self.sizes = tags.lengths[: corpus.photo_count]
+        # A repeated tag set is copied and needs no suggestions, unless it is for another item.
+        self.is_new = has_new_tag_set(tags.offsets, tags.values, corpus.user_photos)
+        self.usable = np.flatnonzero(self.is_new & (self.sizes > 1))
+        with_item = np.flatnonzero(corpus.fields.item_id[: corpus.photo_count] >= 0)
+        count = min(max(QUERIES_PER_PHOTO * corpus.photo_count, MIN_QUERIES), max_queries)
+        alone = int(count * ITEM_ALONE * len(with_item) / max(corpus.photo_count, 1))
+        odds = np.where(self.sizes[self.usable] >= 4, 1, 0.1)
+        completed = self._draw(self.usable, odds, int(count) - alone)
+        self.photos = np.append(completed, self._draw(with_item, self._lateness(with_item), alone))
+        self.is_alone = np.arange(len(self.photos)) >= len(completed)
+        self.dates = np.sort(corpus.times[: corpus.photo_count : len(self.sizes) // 10_000 + 1])
 
+    def _lateness(self, photos: Array) -> Array:
+        """Higher for a user's latest photos, whose histories are those that queries meet."""
+        later = self.corpus.user_photos[self.corpus.owners[photos] + 1] - photos
+        return np.asarray(2 / np.sqrt(later + 1))
 
-def tabulate(examiner: Examiner, reporter: Reporter) -> Table:
-    parts, done = [], 0
-    for batches in examiner.rounds():
-        for queries, part in in_threads(_rows, batches):
-            parts.append(part)
-            done += queries
-            reporter.progress("cutting training queries", done, examiner.query_count)
-    return Table(*map(np.concatenate, zip(*parts, strict=True)))
+    def _draw(self, photos: Array, odds: Array, count: int) -> Array:
+        """At random by their odds, giving heavy users no extra say."""
+        owners = self.corpus.owners[photos]
+        odds = odds / np.maximum(np.bincount(owners, odds)[owners], PHOTOS_PER_USER)
+        # A race in which each photo arrives at its own rate, and again more and more slowly.
+        arrivals = self.rng.exponential(size=len(photos)) / odds
+        if len(photos) > count:
+            first = np.sort(np.argpartition(arrivals, count)[:count])
+            photos, odds, arrivals = photos[first], odds[first], arrivals[first]
+        waits = self.rng.exponential(size=(MAX_DRAWS, len(photos))) / odds
+        times = arrivals + (waits * np.arange(MAX_DRAWS)[:, None]).cumsum(axis=0)
+        return np.sort(np.tile(photos, MAX_DRAWS)[np.argsort(times, axis=None)[:count]])
 
-
-def _rows(examples: Examples) -> tuple[int, tuple[Array, Array, Array]]:
-    """Most wrong candidates far down the mixture are left out, and the rest weigh more."""
-    evidence = Evidence(examples.view)
-    tags = evidence.tags
-    right = among(tags, examples.answers)
-    odds = (SURE_RANKS / (ranks(tags, evidence.mixture) + 1)).clip(MIN_KEPT, 1)
-    odds[right] = 1
-    chosen = (examples.random.random(len(odds)) < odds) & spread(tags, sums(tags, right) > 0)
-    # Between counting each hidden tag once, as P@k does, and each query, as MAP does.
-    weights = spread(tags, (4 / examples.answers.lengths) ** 0.35) / odds
-    features = feature_matrix(evidence, examples.aligned)
-    rows = features[chosen], right[chosen], weights[chosen].astype(np.float32)
-    return len(examples.view), rows
-
-
-def fit(table: Table, embedding: Embedding, random_seed: int, reporter: Reporter) -> Ranker:
-    scaling = Scaling.of(table.features)
-    inputs, labels = scaling.apply(table.features), table.labels.astype(np.float32)
-
-    def train_member(member: int) -> tuple[Array, list[dict[str, Any]]]:
-        random = np.random.default_rng([random_seed, member])
-        network, scores = train_network(inputs, labels, table.weights, random)
-        own = slice(member, None, MEMBERS)  # trees are slow to grow, so members share the rows
-        data = lightgbm.Dataset(
-            np.ascontiguousarray(inputs[own]),
-            labels[own].copy(),
-            weight=table.weights[own].copy(),
-            init_score=starting_score(scores[own]),
+    def _visible(
+        self, photos: Array, is_alone: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Where each query's view of its owner's photos stops, and the time of its build."""
+        corpus, times, count = self.corpus, self.corpus.times[photos], len(photos)
+        is_old = corpus.dated & (rng.random(count) < OLD_BUILD) & ~is_alone
+        earlier = self.dates.searchsorted(times) * rng.uniform(0.75, 1, count)
+        horizons = np.minimum(self.dates.take(earlier.astype(int), mode="clip"), times - 1)
+        horizons[~is_old] = -UNDATED
+        skips = np.where(
+            ~is_old & ~is_alone & (rng.random(count) < SKIPPING), rng.integers(1, 5, count), 0
         )
-        booster = lightgbm.train(BOOSTING | {"seed": int(random.integers(2**31))}, data, ROUNDS)
-        return network, booster.dump_model()["tree_info"]
+        stops, chances = photos.copy(), rng.random(count)
+        for query, photo in enumerate(photos.tolist()):
+            first = corpus.user_photos[corpus.owners[photo]]
+            if is_alone[query]:
+                continue
+            new = np.flatnonzero(self.is_new[first:photo])[2:]
+            since = (
+                first + new[-min(skips[query], len(new))] if skips[query] and len(new) else photo
+            )
+            before = corpus.times[since]
+            if is_old[query] and chances[query] < OLD_HISTORY:
+                before = horizons[query] + 1
+            stops[query] = first + corpus.times[first:photo].searchsorted(before)
+        return stops, horizons
 
-    networks, trees = [], []
-    reporter.progress("training the ranker", 0, MEMBERS)
-    with threadpool_limits(1, "blas"):
-        for network, grown in in_threads(train_member, range(MEMBERS)):
-            networks.append(network)
-            trees += grown
-            reporter.progress("training the ranker", len(networks), MEMBERS)
-    return Ranker(embedding, scaling, np.array(networks), Trees.of(trees))
+    def queries(self, rows: Array, rng: np.random.Generator) -> tuple[Queries, Ragged]:
+        """Some of the queries, and their hidden tags."""
+        corpus, photos, count = self.corpus, self.photos[rows], len(rows)
+        is_alone = self.is_alone[rows]
+        counts = rng.choice([*GIVEN], count, p=[*GIVEN.values()]) * ~is_alone
+        counts = np.minimum(counts, np.maximum(self.sizes[photos] - 2, 1))
+        shuffled = [rng.permutation(corpus.photo_tags[photo]).tolist() for photo in photos]
+        given = [tags[:size] for tags, size in zip(shuffled, counts, strict=True)]
+        hidden = [tags[size:] for tags, size in zip(shuffled, counts, strict=True)]
+
+        has = {key: rng.random(count) < share for key, share in KEPT.items()}
+        texts = self.data.texts(corpus.photo_keys[photos])
+        records = [
+            Query.model_construct(
+                tags=tuple(corpus.tags.texts(tags)),
+                title=title if has["title"][row] else None,
+                description=description if has["description"][row] else None,
+            )
+            for row, (tags, (title, description)) in enumerate(zip(given, texts, strict=True))
+        ]
+        # A query without a time is asked now, which may be long after the last photo.
+        delays = (rng.random(count) < UNTIMED) * rng.uniform(1, 20, count) * YEAR
+        times = corpus.times[photos] + delays.astype(np.int64)
+        batch = QueryBatch(
+            self.data, records, corpus.owners[photos].astype(np.int64), times, ragged(given)
+        )
+
+        def field(values: Array, is_kept: Array, missing: float) -> Array:
+            return np.where(is_kept, values[photos] if len(values) else missing, missing)
+
+        fields = corpus.fields
+        batch.items = field(fields.item_id, has["item"] | is_alone, -1)
+        batch.latitudes = field(fields.latitude, has["place"], np.nan)
+        batch.longitudes = field(fields.longitude, has["place"], np.nan)
+        taken = field(fields.taken, has["taken"], UNDATED)
+        batch.taken = np.where(taken == UNDATED, np.nan, taken)
+        visible = self._visible(photos, is_alone, rng)
+        return Queries(self.data, batch, np.arange(count), *visible), ragged(hidden)
+
+
+def tabulate(
+    sampler: TrainingQuerySampler, aligned: Aligned, without: tuple[str, ...], reporter: Reporter
+) -> tuple[Scaling, Table]:
+    """A row for each sampled candidate of each query. The first batches set the scaling."""
+    order = sampler.rng.permutation(len(sampler.photos))
+    batches = np.array_split(order, len(order) // BATCH_SIZE + 1)
+    rngs = sampler.rng.spawn(len(batches))
+
+    def replay(batch: int) -> tuple[dict[str, Array], Array, Array]:
+        return _rows(*sampler.queries(batches[batch], rngs[batch]), aligned, without, rngs[batch])
+
+    def scaled(batch: int) -> Table:
+        named, labels, weights = first[batch] if batch < len(first) else replay(batch)
+        return Table(scaling.quantized(named), labels, weights)
+
+    first = [*in_threads(replay, range(min(SCALING_BATCHES, len(batches))))]
+    scaling, parts = Scaling.of([named for named, _, _ in first]), []
+    for part in in_threads(scaled, range(len(batches))):
+        parts.append(part)
+        reporter.progress("replaying photos", len(parts), len(batches))
+    return scaling, Table(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _rows(
+    queries: Queries,
+    hidden: Ragged,
+    aligned: Aligned,
+    without: tuple[str, ...],
+    rng: np.random.Generator,
+) -> tuple[dict[str, Array], Array, Array]:
+    """Most wrong candidates far down the mixture are left out, and the rest weigh more."""
+    found = CandidateGenerator(queries)
+    tags, mixture = top(*found.mixed, CANDIDATES)
+    keys = pair_keys(np.arange(len(tags))[:, None], tags)
+    is_right = np.isin(keys, pair_keys(hidden.rows, hidden.values), kind="sort")
+    odds = np.where(is_right, 1, (SURE_RANKS / np.arange(1, CANDIDATES + 1)).clip(MIN_KEPT, 1))
+    cells = np.flatnonzero((rng.random(odds.shape) < odds) & (tags >= 0))
+    rows, named = cells // CANDIDATES, features(Candidates(found, aligned, tags, mixture), without)
+    chosen = {name: x.take(cells if x.shape[1] > 1 else rows) for name, x in named.items()}
+    return chosen, is_right.take(cells), 1 / odds.take(cells).astype("f4")

@@ -1,59 +1,50 @@
-"""What the ranker knows about each candidate tag, by family. No feature is negative.
+"""What the ranker knows about each candidate tag, by family.
 
-Whatever goes by time or by recency reads only photos that are earlier than the query.
+A feature is never negative, and is (queries, candidates), or (queries, 1) if it describes the
+query. A family's features are 0 for a query that lacks its data, so a batch may leave it out.
 """
 
 from collections.abc import Callable
 
-import numpy as np
-
 from tagfield.core.arrays import Array
-from tagfield.recommender.learned.embedding import Aligned
-from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.features import others, own, related, words
-from tagfield.recommender.learned.features.candidates import Candidates, Columns
-from tagfield.recommender.learned.rows import peaks, sums
+from tagfield.recommender.learned.features import fields, others, own, related, words
+from tagfield.recommender.learned.features.candidates import Candidates, Features
+from tagfield.recommender.learned.queries import total
 
 
-def mixture(c: Candidates) -> Columns:
-    scores = c.evidence.mixture
-    return {
-        "rank": c.ranks + 1,
-        "top": c.each(peaks(c.tags, scores)),
-        "total": c.each(sums(c.tags, scores)),
-        "given": c.each(c.view.queries.given.lengths),
-    }
+def mixture(c: Candidates) -> Features:
+    yield "score", c.mixture
+    yield "top", c.mixture[:, :1]
+    yield "total", total(c.mixture)
+    yield "given", c.queries.given.lengths[:, None]
+    yield "users", c.users
+    yield "repeats", (c.runs + 1) / (c.users + 1)
 
 
-FAMILIES: dict[str, Callable[[Candidates], Columns]] = {
+FAMILIES: dict[str, Callable[[Candidates], Features]] = {
     family.__name__: family
     for family in (
         mixture,
-        own.personal,
-        own.recency,
-        own.style,
-        others.collective,
-        others.trend,
-        others.contacts,
-        others.groups,
-        related.topic,
-        related.taste,
-        related.company,
-        words.spelling,
-        words.title,
+        *(own.personal, own.recency, own.sequence, own.style),
+        *(
+            others.collective,
+            others.similarity,
+            others.second_order,
+            others.contacts,
+            others.groups,
+        ),
+        *(fields.place, fields.item, fields.date),
+        *(related.topic, related.taste),
+        *(words.letters, words.text),
     )
 }
 
 
-def feature_columns(evidence: Evidence, aligned: Aligned) -> Columns:
-    candidates = Candidates(evidence, aligned)
+def features(candidates: Candidates, without: tuple[str, ...] = ()) -> dict[str, Array]:
+    """By "family.name"."""
     return {
-        f"{family}.{name}": column
-        for family, columns in FAMILIES.items()
-        for name, column in columns(candidates).items()
+        f"{family}.{name}": values
+        for family, listed in FAMILIES.items()
+        if family not in without
+        for name, values in listed(candidates)
     }
-
-
-def feature_matrix(evidence: Evidence, aligned: Aligned) -> Array:
-    """One row for each candidate."""
-    return np.array([*feature_columns(evidence, aligned).values()], np.float32).T

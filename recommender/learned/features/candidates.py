@@ -1,56 +1,64 @@
 """What several families of features need to know about the candidates."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 import numpy as np
 
 from tagfield.core.arrays import Array
+from tagfield.recommender.learned import spelling
 from tagfield.recommender.learned.embedding import Aligned
-from tagfield.recommender.learned.evidence import Evidence, Matched
-from tagfield.recommender.learned.features.likeness import Likeness
-from tagfield.recommender.learned.rows import places, ranks, shares, softmax, spread
-from tagfield.recommender.learned.view import Sample
+from tagfield.recommender.learned.neighbors import IncidenceMatrix, Neighbors
+from tagfield.recommender.learned.queries import unit
+from tagfield.recommender.learned.retrieval import CandidateGenerator
 
-Columns = dict[str, Array]  # each has a number for each candidate
+type Features = Iterator[tuple[str, Array]]
+
+RECENT = 32  # runs of the user that are compared one by one
 
 
 class Candidates:
-    def __init__(self, evidence: Evidence, aligned: Aligned) -> None:
-        self.evidence, self.view, self.tags = evidence, evidence.view, evidence.tags
-        self.links = {name: s.photos.links(self.tags) for name, s in evidence.sources.items()}
-        self.likeness = Likeness(evidence, aligned)
-        self.ranks = ranks(self.tags, evidence.mixture)
-        self.usage = self.view.usage(self.tags)
-        self.rate = evidence.rate(self.usage.other_runs)
-        self.rarity = evidence.rarity(self.usage.other_users)
-        self.uses = self.links["history"].sums(np.ones(len(evidence.ago)))
-        self.habit = self.links["history"].sums(evidence.habit)
-        self.expected = self.share("others")
-        # Summed over a tag's photos, the share of a given tag's users who add that tag.
-        self.chance = shares(evidence.others_sample.by_tag, evidence.votes, doubt=1)
+    """Each query's candidate `tags`, and what several families need to know about them."""
 
-    def each(self, one_a_query: Array) -> Array:
-        return spread(self.tags, one_a_query)
+    def __init__(
+        self, found: CandidateGenerator, aligned: Aligned, tags: Array, mixture: Array
+    ) -> None:
+        self.aligned = aligned
+        self.found, self.queries, self.tags, self.mixture = found, found.queries, tags, mixture
+        self.on = {name: photos.incidence(tags) for name, photos in found.sources.items()}
+        self.runs, self.users, _ = self.queries.usage(tags)
+        self.rate = found.rate(self.runs)
+        self.idf = np.log((len(found.corpus.users) + 2) / (self.users + 1))
+        self.habit = self.on["own"].sum(found.habit)
+        self.shares = {name: on.sum(found.weights[name]) for name, on in self.on.items()}
+        # What other users would expect here, and what the user usually writes.
+        self.expected = sum(self.shares[s] for s in ("others", "both", "item", "place", "text"))
+        self.topic = unit(np.sqrt(self.expected) * self.idf)
+        self.profile = unit(np.sqrt(self.habit) * self.idf)
 
-    def share(self, source: str) -> Array:
-        """What a source gives to the mixture."""
-        return self.links[source].sums(self.evidence.sources[source].weights)
+    def among(self, tags: Array) -> Array:
+        return np.asarray((self.tags[:, None] == tags[..., None]).any(axis=1))
 
-    def favouring(self, source: str, log_odds: Array) -> Array:
-        """The share of a source's photos that have the candidate, when some count for more."""
-        rows = self.evidence.sources[source].photos.rows
-        return self.links[source].sums(softmax(rows, log_odds))
+    def shared(self, photos: Neighbors) -> Array:
+        """How many given tags each photo has."""
+        return photos.incidence(self.found.leads).dot(self.found.leads >= 0)
 
-    def jaccard(self, photos: Matched) -> Array:
-        """Of each photo's tags and the given tags."""
-        given = spread(photos.rows, self.evidence.given_count)
-        return np.asarray(photos.shared / (photos.sizes + given - photos.shared))
+    def like_user(self, on: IncidenceMatrix) -> Array:
+        """How like the user's tags each photo's are."""
+        return on.cosine(self.profile)
 
+    @cached_property
+    def recent(self) -> Array:
+        """(queries, RECENT, candidates) Whether each of the user's newest runs has each tag."""
+        own = self.found.sources["own"]
+        return self.on["own"].dense(own.positions.astype(int), np.ones(len(own)), RECENT)
 
-def freshness(ages: Array) -> Array:
-    """1 for a second, 0.1 for a day and 0.03 for a year; 0 for a photo that is not earlier."""
-    return np.asarray((ages > 0) * np.maximum(ages, 1) ** -0.2)
+    def of_recent(self, values: Array, missing: float = 0) -> Array:
+        """(queries, RECENT) The values of the user's newest runs."""
+        own, steps = self.found.sources["own"], np.arange(RECENT)
+        places = np.where(steps < own.counts[:, None], own.offsets[:-1, None] + steps, -1)
+        return np.append(values, missing).astype("f4")[places]
 
-
-def by_lead(sample: Sample, weights: Array) -> tuple[Array, Array]:
-    """The weights of the photos of the rarest given tag, and of the next rarest."""
-    lead = spread(sample.by_tag, places(sample.tags))
-    return weights * (lead == 0), weights * (lead == 1)
+    @cached_property
+    def spelled(self) -> tuple[Array, Array, Array]:
+        return spelling.spelled(self.queries, self.tags)

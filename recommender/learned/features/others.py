@@ -2,57 +2,93 @@
 
 import numpy as np
 
-from tagfield.recommender.learned.features.candidates import Candidates, Columns, by_lead, freshness
-from tagfield.recommender.learned.rows import among, peaks, shares, sums
+from tagfield.core.arrays import Array
+from tagfield.recommender.learned.features.candidates import Candidates, Features
+from tagfield.recommender.learned.neighbors import IncidenceMatrix
+from tagfield.recommender.learned.queries import normalized
+
+LIKELY, PER_LIKELY = 48, 10  # candidates whose photos are read, and how many of each
 
 
-def collective(c: Candidates) -> Columns:
+def collective(c: Candidates) -> Features:
     """Other users' photos with a given tag, mostly counting each user once."""
-    e, links, rate = c.evidence, c.links["others"], c.rate
-    sample, others, rows, both = e.others_sample, e.others, e.others.rows, e.both
-    votes = c.view.votes(both.rows)
-    first, second = map(links.sums, by_lead(sample, c.chance))
-    first_users, second_users = by_lead(sample, e.votes * sample.stands_for)
-    joint = np.sqrt((first + rate / 10) * (second + rate / 10))
-    return {
-        "first": first,
-        "second": second,
-        "users": links.sums(e.votes),
-        "reverse": links.sums(sample.stands_for / others.shared) / (c.usage.other_runs + 2),
-        "photos": links.sums(shares(rows, shares(sample.by_tag, sample.stands_for, doubt=1))),
-        "short": links.sums(shares(rows, c.chance / others.sizes)),
-        "long": links.sums(shares(rows, c.chance * np.minimum(others.sizes, 6) ** 2)),
-        "jaccard": links.peaks(c.jaccard(others)),
-        "both": c.links["both"].sums(votes),
-        "both fit": c.favouring("both", both.fit(e.surprise) + np.log(votes)),
-        "bayes": np.sqrt(shares(c.tags, joint**2 / rate)),
-        "for user": shares(c.tags, joint / rate * (c.habit + rate / 5)),
-        "popularity": c.usage.other_users,
-        "repeats": (c.usage.other_runs + 1) / (c.usage.other_users + 1),
-        "both users": c.each(sums(both.rows, votes)),
-        "first users": c.each(sums(rows, first_users)),
-        "second users": c.each(sums(rows, second_users)),
-    }
+    found, on, others = c.found, c.on["others"], c.found.sources["others"]
+    both, lead, shared = found.sources["both"], others.rows % others.width, c.shared(others)
+    chance = others.row_shares(1)
+    first, second = on.sum(chance * (lead == 0)), on.sum(chance * (lead == 1))
+    joint = np.sqrt((first + c.rate / 10) * (second + c.rate / 10)) * (c.tags >= 0)
+    joint *= others.counts[:, None] > 0
+    sampled = np.bincount(others.rows)[others.rows].astype("f4")
+    stands_for = found.lead_usage.runs.ravel()[others.rows] / sampled
+    yield "first", first
+    yield "second", second
+    yield "all", c.shares["others"]
+    yield "users", on.sum(others.votes)
+    yield "reverse", on.sum(stands_for / np.maximum(shared, 1)) / (c.runs + 2)
+    yield "photos", on.share(1 / (sampled + 1))
+    yield "short", on.share(chance / others.sizes)
+    yield "long", on.share(chance * np.minimum(others.sizes, 6) ** 2)
+    yield "jaccard", on.max(shared / (others.sizes + others.each(found.lead_count) - shared))
+    yield "both", c.on["both"].sum(both.votes)
+    yield "both share", c.on["both"].share(both.votes / both.sizes)
+    yield "bayes", np.sqrt(normalized(joint**2 / c.rate))
+    yield "for user", normalized(joint / c.rate * (c.habit + c.rate / 5))
+    yield "both users", both.total(both.votes)
+    yield "first users", found.lead_usage.users[:, :1]
+    yield "second users", found.lead_usage.users[:, 1:2]
+    yield "event", on.share(shared**2 * others.taken_gaps**-0.8)
 
 
-def trend(c: Candidates) -> Columns:
-    """What other users were uploading just before."""
-    others, crowd = c.evidence.others, c.evidence.sources["crowd"].photos.rows
-    fresh = freshness(c.view.ages(others.rows))
-    return {
-        "event": c.links["others"].sums(shares(others.rows, others.shared**2 * fresh**4)),
-        "crowd": c.share("crowd"),
-        "gap": c.each(peaks(crowd, freshness(c.view.ages(crowd)))),
-        "year": among(c.tags, c.evidence.year),
-    }
+def similarity(c: Candidates) -> Features:
+    """Photos that are like what is expected, and other users who write as the user does."""
+    on, own, others = c.on["own"], c.found.sources["own"], c.found.sources["others"]
+    related = on.cosine(c.topic)
+    yield "own", on.share(related**2 / np.sqrt(own.positions + 3))
+    yield "own nearest", on.max(related)
+    yield "own best", own.total(related, highest=True)
+    chance, alike = others.row_shares(1), c.like_user(c.on["others"])
+    yield "others", c.on["others"].share(chance * c.on["others"].cosine(c.topic) ** 4)
+    yield "user", c.on["others"].share(chance * alike**2)
+    yield "user nearest", c.on["others"].max(alike)
 
 
-def contacts(c: Candidates) -> Columns:
-    return {
-        "jaccard": c.links["contacts"].peaks(c.jaccard(c.evidence.contacts)),
-        "news": c.share("news"),
-    }
+def second_order(c: Candidates) -> Features:
+    """Other users' photos with each candidate, which show how the candidates go together."""
+    found = c.found
+    chosen = np.where(c.mixture > c.mixture[:, LIKELY : LIKELY + 1], c.tags, -1)[:, :LIKELY].copy()
+    spans = c.queries.others_spans(chosen)
+    photos = found.sample(found.index.postings.tag_runs.values, spans, PER_LIKELY)
+    on, votes = photos.incidence(c.tags), photos.row_shares(0.5)
+    cells = photos.rows // LIKELY * c.tags.shape[1] + photos.rows % LIKELY
+    of_tag = IncidenceMatrix(photos, np.arange(len(photos), dtype="i4"), cells, c.tags)
+
+    def leads_to(vector: Array) -> Array:
+        """How much of the vector the rest of the tags on each candidate's photos have."""
+        rest = on.dot(vector) - of_tag.dot(vector)
+        return of_tag.sum(votes * rest * (rest > 1e-5) / np.sqrt(photos.sizes))
+
+    def follows(weights: Array) -> Array:
+        """How often each candidate is on the other candidates' photos."""
+        says = votes * of_tag.dot(weights)
+        rest = on.sum(says) - of_tag.sum(says)
+        return np.asarray(rest * (rest > 1e-6))
+
+    yield "read", of_tag.sum(votes)
+    yield "topic", leads_to(c.topic)
+    yield "profile", leads_to(c.profile)
+    yield "follows", follows(c.topic**2)
+    yield "follows user", follows(normalized(c.habit))
+    yield "near", on.share(votes * on.cosine(c.topic) ** 4)
+    yield "size", of_tag.sum(votes * photos.sizes)
+    yield "season", of_tag.sum(votes * photos.in_season)
+    if not np.isnan(c.queries.latitudes).all():
+        yield "local", of_tag.sum(votes / (1 + photos.distances / 5000))
+        yield "regional", of_tag.sum(votes / (1 + photos.distances / 200_000))
 
 
-def groups(c: Candidates) -> Columns:
-    return {"beside": c.share("groups")}
+def contacts(c: Candidates) -> Features:
+    yield "newest", c.shares["contacts"]
+
+
+def groups(c: Candidates) -> Features:
+    yield "pools", c.shares["groups"]

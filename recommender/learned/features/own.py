@@ -2,65 +2,91 @@
 
 import numpy as np
 
-from tagfield.recommender.learned.features.candidates import Candidates, Columns, by_lead, freshness
-from tagfield.recommender.learned.rows import peaks, shares, spread, sums
+from tagfield.etl.index.lookups import DAY
+from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
+from tagfield.recommender.learned.queries import normalized, total, weighted
 
 
-def personal(c: Candidates) -> Columns:
-    """The user's photos with a given tag, whenever they were uploaded."""
-    sample, own, links = c.evidence.own_sample, c.evidence.own, c.links["own"]
-    chance = sample.stands_for / spread(sample.by_tag, sample.totals + 0.5)
-    first, second = map(links.sums, by_lead(sample, chance))
-    first_runs, second_runs = (sums(own.rows, n) for n in by_lead(sample, sample.stands_for))
-    once = sample.stands_for / own.shared
-    return {
-        "least": np.minimum(first, second),
-        "most": np.maximum(first, second),
-        "any": links.sums(once),
-        "all": links.sums(once * (own.shared > 1)),
-        "jaccard": links.peaks(c.jaccard(own)),
-        "runs": c.usage.own_runs,
-        "first runs": c.each(first_runs),
-        "second runs": c.each(second_runs),
-    }
+def personal(c: Candidates) -> Features:
+    """The user's photos, by the given tags that they have."""
+    found, on, own = c.found, c.on["own"], c.found.sources["own"]
+    shared, lead_count = found.own_shared, own.each(found.lead_count)
+    leads = (found.own_given.dot(found.leads == found.leads[:, [n]]) for n in (0, 1))
+    with_lead = [on.share(has_lead, 0.5) for has_lead in leads]
+    yield "least", np.minimum(*with_lead)
+    yield "most", np.maximum(*with_lead)
+    yield "any", on.sum(shared > 0)
+    yield "all", on.sum(shared > 1)
+    yield "jaccard", on.max(shared / (own.sizes + lead_count - shared))
+    yield "uses", on.sum(np.ones(len(own)))
+    yield "first uses", found.lead_uses[:, :1]
+    yield "second uses", found.lead_uses[:, 1:2]
+    yield "all uses", own.total(shared > 1)
+    yield "apart", on.share(found.habit * (shared == 0), 0.05)
+    yield "template", on.share(found.own_fit**1.5 / (own.positions + 1) ** 2)
+    yield "fit", on.share(found.own_fit / (own.positions + 5) ** 0.5)
+    yield "best fit", on.max(found.own_fit)
+    yield "overlap", on.max(shared / np.maximum(lead_count, 1) / (1 + own.positions / 10))
+    newest = found.own_given.max(1 / (own.positions + 1))
+    yield "first recency", newest[:, :1]
+    yield "second recency", newest[:, 1:2]
 
 
-def recency(c: Candidates) -> Columns:
+def recency(c: Candidates) -> Features:
     """The user's latest photos, which make up the upload session."""
-    e, links = c.evidence, c.links["history"]
-    rows, sizes, shared, ago = e.history.rows, e.history.sizes, e.history.shared, e.ago
-    ages = c.view.ages(rows)
-    fresh = freshness(ages)
-    return {
-        "bll": links.sums(shares(rows, fresh**2.5)),
-        "template": c.favouring("history", 1.5 * e.history_fit - 2 * np.log1p(ago)),
-        "session": c.favouring("history", e.history_fit + 3 * np.log(fresh)),
-        "full": links.sums(shares(rows, np.minimum(sizes, 4) ** 3 / (ago + 5))),
-        "apart": links.sums(shares(rows, e.habit * (shared == 0), doubt=0.05)),
-        "oldest": links.peaks(ago + 1),
-        "span": links.peaks(ages) * links.peaks(1 / ages),
-        "fresh": links.peaks(fresh),
-        "overlap": links.peaks(shared / spread(rows, e.given_count) / (1 + ago / 10)),
-        "smallest": links.peaks(1 / sizes),
-        "size": links.sums(sizes) / np.maximum(c.uses, 1),
-        "gap": c.each(peaks(rows, fresh)),
-        "given": c.each(peaks(e.given, e.history.given.peaks(1 / (ago + 1)))),
-    }
+    found, on, own = c.found, c.on["own"], c.found.sources["own"]
+    fresh, ago = own.ages**-0.2, own.positions
+    yield "habit", c.habit
+    yield "bll", on.share(own.ages**-0.5)
+    yield "session", on.share(found.own_fit * fresh**3)
+    yield "decay", on.share(np.exp(np.maximum(-0.3 * ago, -30)))
+    yield "full", on.share(np.minimum(own.sizes, 4) ** 3 / (ago + 5))
+    yield "newest", on.max(1 / (ago + 1))
+    yield "oldest", on.max(ago + 1)
+    yield "fresh", on.max(fresh)
+    yield "span", on.max(own.ages) * on.max(1 / own.ages)
+    yield "smallest", on.max(1 / own.sizes)
+    yield "size", on.sum(own.sizes) / np.maximum(on.sum(np.ones(len(own))), 1)
+    yield "gap", own.total(fresh, highest=True)
+    # Each session has about one vote, however many photos it has.
+    pauses = np.abs(own.ages - np.roll(own.ages, 1))
+    yield "sessions", on.share(np.where(ago == 0, 1, pauses / (pauses + DAY)) / (ago + 20), 0.01)
 
 
-def style(c: Candidates) -> Columns:
-    """How the user tags, and how others use the tag."""
-    e, history, like = c.evidence, c.evidence.history, c.likeness
-    rows, links = history.rows, history.vocabulary[1]
-    is_first_use = links.peaks(e.ago + 1)[links.tags] == e.ago[links.photos] + 1
-    new_tags = np.bincount(links.photos, is_first_use, len(e.ago))
-    habit, users = shares(c.tags, c.habit), c.usage.other_users
-    return {
-        "history": c.each(rows.lengths),
-        "size": c.each(sums(rows, e.habit * history.sizes)),
-        "novelty": c.each(sums(rows, e.habit * new_tags / history.sizes)),
-        "mainstream": c.each(np.exp(sums(c.tags, habit * np.log1p(users)))),
-        "private": c.each(sums(c.tags, habit * (users == 0))),
-        "tag size": like.topics.read(like.embedding.sizes, c.tags),
-        "tag stays": like.topics.read(like.embedding.stays, c.tags),
-    }
+def sequence(c: Candidates) -> Features:
+    """Which tags the user keeps from one photo to the next, over steps like the present one."""
+    own, has = c.found.sources["own"], c.recent
+    sizes, ages = c.of_recent(own.sizes), c.of_recent(own.ages, 1)
+    yield "last", has[:, 0]
+    yield "second last", has[:, 1]
+    streak = alive = has[:, 0]
+    for step in range(1, 8):
+        alive = alive * has[:, step]
+        streak = streak + alive
+    yield "streak", streak
+    yield "last size", sizes[:, :1]
+    yield "last shared", c.of_recent(c.found.own_shared)[:, :1]
+    kept, decay = (
+        has[:, :-1] * has[:, 1:],
+        (sizes[:, 1:] > 0) / np.arange(3, RECENT + 2, dtype="f4"),
+    )
+    pauses = np.log(np.abs(ages[:, 1:] - ages[:, :-1]) + 60)
+    alike = decay * np.exp(-0.4 * np.abs(pauses - np.log(ages[:, :1] + 60)))
+    retention = kept.sum(axis=2) / np.maximum(sizes[:, 1:], 1)
+    for name, weights in {"": decay, " alike": alike}.items():
+        keeps = weighted(weights, kept)
+        yield f"kept{name}", keeps
+        yield f"dropped{name}", weighted(weights, has[:, 1:] - kept)
+        yield f"retention{name}", total(weights * retention) / (total(weights) + 0.01)
+    yield "steps alike", total(alike)
+
+
+def style(c: Candidates) -> Features:
+    """How the user tags."""
+    found, on, own = c.found, c.on["own"], c.found.sources["own"]
+    habit, uses = normalized(c.habit), on.sum(np.ones(len(own)))
+    yield "history", own.counts[:, None]
+    yield "size", own.total(found.habit * own.sizes)
+    yield "repeated", own.total(found.habit * on.dot(uses > 1) / own.sizes)
+    yield "mainstream", np.exp(total(habit * np.log1p(c.users)))
+    yield "private", total(habit * (c.users == 0))

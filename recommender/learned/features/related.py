@@ -1,99 +1,51 @@
-"""Features that can vouch for a tag which has never been seen with the given ones."""
+"""Features from the embedding, which can vouch for a tag that the sources have not seen here."""
 
 import numpy as np
 
 from tagfield.core.arrays import Array
-from tagfield.recommender.learned.features.candidates import Candidates, Columns
-from tagfield.recommender.learned.photos import Photos
-from tagfield.recommender.learned.rows import best, peaks, shares, spread, sums, unit
-
-HOP_TAGS, HOP_PHOTOS = 6, 400
-LIKELY, PHOTOS_PER_LIKELY, PHOTOS_PER_UNLIKELY = (
-    50,
-    20,
-    2,
-)  # candidates, and the photos read of each
+from tagfield.recommender.learned.embedding import FoldEmbedding
+from tagfield.recommender.learned.features.candidates import Candidates, Features
+from tagfield.recommender.learned.queries import unit, weighted
 
 
-def topic(c: Candidates) -> Columns:
-    """Tags and photos that are about what the given tags are about."""
-    e, like, topics = c.evidence, c.likeness, c.likeness.topics
-    first, second = like.leads
-    usual = topics.direction(c.tags, c.expected)
-    own = topics.direction(c.tags, c.favouring("history", e.history_fit) + c.share("own"))
-    to_usual, to_first, to_second = like.of_photos(e.history, usual, first, second)
-    return {
-        "first": _positive(topics.cosines(c.tags, first)),
-        "second": _positive(topics.cosines(c.tags, second)),
-        "usual": _positive(topics.cosines(c.tags, usual)),
-        "own": _positive(topics.cosines(c.tags, own)),
-        "related": c.favouring("history", 6 * to_usual - np.log(e.ago + 3) / 2),
-        "nearest": c.links["history"].peaks(np.exp(2 * (to_first + to_second))),
-        "nearest of all": c.each(_positive(peaks(e.history.rows, to_usual))),
-        "nearly both": c.favouring("others", np.log(c.chance) + 5 * like.to_other_lead),
-    }
+def topic(c: Candidates) -> Features:
+    """Tags and photos that are about what is expected."""
+    found, space = c.found, FoldEmbedding(c.aligned, c.aligned.embedding.topics, c.queries, c.tags)
+    on, own, others = c.on["own"], found.sources["own"], found.sources["others"]
+    first, second = space.read(found.leads[:, :2].copy())[0].swapaxes(0, 1)
+    usual, user = space.direction(c.expected), space.direction(np.sqrt(c.habit))
+    yield "first", positive(space.cosines(first))
+    yield "second", positive(space.cosines(second))
+    yield "usual", positive(space.cosines(usual))
+    yield "own", positive(space.among_others(c.shares["own"]))
+    yield "habit", positive(space.among_others(c.habit))
+    yield "repeat", space.embedding.repeat_probability[space.rows]
+
+    to_usual, to_given = space.of_photos(own, usual, first + second)
+    yield "related", on.share(np.exp(6 * to_usual) / np.sqrt(own.positions + 3))
+    yield "nearest", on.max(np.exp(2 * to_given))
+    yield "nearest of all", positive(own.total(to_usual, highest=True))
+
+    to_first, to_second, to_user = space.of_photos(others, first, second, user)
+    to_other = np.where(others.rows % others.width == 0, to_second, to_first)
+    on, chance, posts = c.on["others"], others.row_shares(1), found.sources["item"]
+    yield "nearly both", on.share(chance * np.exp(5 * to_other))
+    yield "like photos", on.share(chance * np.exp(3 * to_other + 6 * to_user))
+    yield "like users", on.share(chance * np.exp(3 * to_other + 12 * space.of_owners(others, user)))
+    if len(posts):
+        yield "item", c.on["item"].share(posts.votes * np.exp(8 * space.of_owners(posts, user)))
 
 
-def taste(c: Candidates) -> Columns:
-    """Tags that suit the user's other tags, and users who are like the user."""
-    like, tastes, leads = c.likeness, c.likeness.tastes, c.evidence.leads
-    given = tastes.direction(leads, np.ones(len(leads.values)))
-    kinship = 12 * like.of_owners(c.evidence.others) + 3 * like.to_other_lead
-    return {
-        "topics": _positive(like.topics.among_others(c.tags, c.habit)),
-        "recent": tastes.among_others(c.tags, np.sqrt(c.habit)).clip(0) * tastes.weights(c.tags),
-        "ever": _positive(tastes.among_others(c.tags, np.log1p(c.uses))),
-        "given": _positive(tastes.cosines(c.tags, given)),
-        "kin": c.favouring("others", np.log(c.chance) + kinship),
-    }
+def taste(c: Candidates) -> Features:
+    """Tags that the same users use."""
+    space = FoldEmbedding(c.aligned, c.aligned.embedding.tastes, c.queries, c.tags)
+    vectors, weights = space.read(c.found.leads)
+    uses = c.on["own"].sum(np.ones(len(c.found.sources["own"])))
+    yield "recent", space.among_others(np.sqrt(c.habit)).clip(0) * space.weights
+    yield "ever", positive(space.among_others(np.log1p(uses)))
+    yield "given", positive(space.cosines(unit(weighted(weights, vectors))))
 
 
-def company(c: Candidates) -> Columns:
-    """Other users' photos with each candidate, which show how the candidates go together."""
-    e, view, tags = c.evidence, c.view, c.tags
-    most = np.where(c.ranks < LIKELY, PHOTOS_PER_LIKELY, PHOTOS_PER_UNLIKELY)
-    sample = view.having(tags, view.others, most)
-    photos, by_tag = Photos(e.corpus, sample.photos), sample.by_tag
-    links, votes = photos.links(tags), shares(by_tag, view.votes(by_tag), doubt=0.5)
-
-    def leads_to(vector: Array) -> Array:
-        """How much of the vector the rest of the tags on each candidate's photos have."""
-        rest = links.photo_sums(vector) - spread(by_tag, vector)
-        return sums(by_tag, votes * _without_dust(rest) / np.sqrt(photos.sizes))
-
-    def follows(weights: Array) -> Array:
-        """How often each candidate is on the other candidates' photos."""
-        total = links.sums(votes * spread(by_tag, weights))
-        return _without_dust(total - weights * sums(by_tag, votes))
-
-    usual, habit = (unit(tags, np.sqrt(shown) * c.rarity) for shown in (c.expected, c.habit))
-    # A user who has had many occasions for a tag, and has let them pass, has another word for it.
-    occasions = c.each(e.history.rows.lengths) * follows(shares(tags, c.habit))
-    liking = (c.usage.own_runs + 0.3) / (occasions + 0.3)
-    return {
-        "topic": leads_to(usual),
-        "taste": leads_to(habit),
-        "follows": follows(usual**2),
-        "liking": liking,
-        "liked": shares(tags, liking * (c.expected + c.rate / 10)),
-        "near": links.sums(shares(photos.rows, votes * photos.likeness(links, usual) ** 4)),
-        "hop": _hop(c),
-    }
-
-
-def _hop(c: Candidates) -> Array:
-    """The share of photos that have the candidate, among those with the likeliest rare tags."""
-    e = c.evidence
-    next_tags, _ = best(c.tags, e.mixture * c.rarity * (c.usage.other_users > 0), HOP_TAGS)
-    sample = e.sample(next_tags, c.view.others, HOP_PHOTOS)
-    return Photos(e.corpus, sample.photos).links(c.tags).sums(e.by_users(sample))
-
-
-def _positive(cosines: Array) -> Array:
-    """The ranker takes logarithms, and gets the cosines back."""
+def positive(cosines: Array) -> Array:
+    """The network takes logarithms, and gets the cosines back."""
     return np.asarray(np.exp(3 * cosines))
-
-
-def _without_dust(differences: Array) -> Array:
-    """What rounding leaves of a zero would pass for the feature's smallest values."""
-    return np.asarray(differences * (differences > 1e-9))

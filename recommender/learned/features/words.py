@@ -1,28 +1,66 @@
 """Features from the letters of a tag."""
 
-from tagfield.recommender.learned.features.candidates import Candidates, Columns
-from tagfield.recommender.learned.rows import among
-from tagfield.recommender.learned.spelling import byte_lengths, shared_bytes
+import numpy as np
+
+from tagfield.recommender.learned import spelling
+from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
+from tagfield.recommender.learned.queries import normalized, total, weighted
+
+TITLES = 6  # of the user's newest runs, which are read from the store
 
 
-def spelling(c: Candidates) -> Columns:
-    names = c.view.corpus.tags
-    shared = shared_bytes(names, c.tags, c.evidence.given_texts)
-    lengths = byte_lengths(names, c.tags)
-    return {
-        "shared": shared,
-        "within": shared == lengths,
-        "length": lengths,
-        "number": names.utf8[names.offsets[c.tags.values]] <= ord("9"),
-        "alike": among(c.tags, c.evidence.alike),
-        "beside": c.share("alike"),
-    }
+def letters(c: Candidates) -> Features:
+    offsets, lengths, utf8 = c.spelled
+    shared = spelling.shared_bytes((offsets, utf8), c.found.given_texts)
+    yield "shared", shared
+    yield "within", shared == lengths
+    yield "length", lengths
+    yield "number", utf8[offsets[:-1]].reshape(lengths.shape) <= ord("9")
+    yield "alike", c.among(c.found.named["alike"][0])
+    yield "beside", c.shares["alike"]
 
 
-def title(c: Candidates) -> Columns:
-    e = c.evidence
-    return {
-        "shared": shared_bytes(e.corpus.tags, c.tags, [*map("".join, e.titles)]),
-        "within": among(c.tags, e.in_title),
-        "beside": c.share("title"),
-    }
+def text(c: Candidates) -> Features:
+    """The title and the description."""
+    found = c.found
+    if not (any(found.titles) or any(found.descriptions)):
+        return
+    offsets, lengths, utf8 = c.spelled
+    texts = ["".join(a + b) for a, b in zip(found.titles, found.descriptions, strict=True)]
+    shared = spelling.shared_bytes((offsets, utf8), spelling.encoded(texts))
+    yield "shared", shared
+    yield "covered", shared / np.maximum(lengths, 1)
+    yield "within", (shared == lengths) & (shared > 0)
+    yield "named", c.among(found.named["text"][0])
+    yield "beside", c.shares["text"]
+    yield "title words", np.array([*map(len, found.titles)])[:, None]
+    yield "description words", np.array([*map(len, found.descriptions)])[:, None]
+
+    # Whether the user's tags follow their titles, and which went with an earlier title.
+    titles = _recent_titles(c)
+    earlier = spelling.encoded([" ".join(map("".join, each)) for each in titles])
+    was_named = spelling.shared_bytes((offsets, utf8), earlier) == np.maximum(lengths, 3)
+    was_used = c.recent[:, :TITLES].any(axis=1)
+    likeness = np.zeros((len(titles), RECENT), "f4")
+    for row, words in enumerate(map(set, found.titles)):
+        likeness[row, : len(titles[row])] = [
+            len(words.intersection(other)) / len(words.union(other)) for other in titles[row]
+        ]
+    yield "was named", was_named
+    yield "followed", total(c.idf * was_named * was_used) / (total(c.idf * was_named) + 1)
+    yield "like title", weighted(normalized(likeness**2), c.recent)
+    yield "last likeness", likeness[:, :1]
+    yield "best likeness", likeness.max(axis=1, keepdims=True)
+
+
+def _recent_titles(c: Candidates) -> list[list[list[str]]]:
+    """For each query with a title, the words of the titles of the user's newest runs."""
+    own, corpus, fresh = c.found.sources["own"], c.found.corpus, c.queries.batch.history.records
+    is_wanted = (own.positions < TITLES) & own.each(np.array([*map(bool, c.found.titles)]))
+    photos, count = own.photos[is_wanted], len(corpus.owners)
+    stored = iter(c.queries.data.texts(corpus.photo_keys[photos[photos < count]]))
+    titles: list[list[list[str]]] = [[] for _ in c.tags]
+    for row, photo in zip(own.rows[is_wanted].tolist(), photos.tolist(), strict=True):
+        title = next(stored)[0] if photo < count else fresh[photo - count].title
+        titles[row].append(spelling.words(title))
+    return titles

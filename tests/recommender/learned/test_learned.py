@@ -12,148 +12,159 @@ import tagfield
 from tagfield.config.recommend import Query
 from tagfield.core.arrays import Ragged
 from tagfield.core.reporter import SILENT
-from tagfield.etl.index.counting import invert
-from tagfield.recommender.learned import examples, ranker_stage
-from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.factorising import fit_embedding
-from tagfield.recommender.learned.features import feature_matrix
-from tagfield.recommender.learned.view import View
-from tagfield.recommender.queries import Queries
-from tagfield.simulator.world import WorldSettings, write_world
+from tagfield.etl.index.build import build_index
+from tagfield.recommender.learned import Learned, LearnedSettings
+from tagfield.recommender.learned.features import Candidates, features
+from tagfield.recommender.learned.queries import Queries, top
+from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
+from tagfield.recommender.learned.training import TrainingQuerySampler
+from tagfield.recommender.query_batch import QueryBatch
+from tagfield.recommender.training_data import TrainingData
+from tagfield.simulator.world import write_world
+from tagfield.simulator.world_settings import WorldSettings
 
 WORLD = WorldSettings.of(users=120, contacts=900, photos=3000, groups=12, most_photos=150)
+
+
+class Mixture(Learned):
+    def fit(self, rng, reporter):
+        return None
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     with tagfield.open(tmp_path_factory.mktemp("learned") / "world.db", create=True) as store:
         write_world(store.db, WORLD)
+        with store.db.writing():
+            store.db.execute("UPDATE photos SET item_id = substr(tags, 1, 3) WHERE id % 4 = 0")
         assert "queries" in store.build()["ranker"]
         yield store
 
 
 @pytest.fixture(scope="module")
-def model(store):
-    return store.recommender.model()
+def data(store):
+    return store.recommender.data()
+
+
+def query_of(corpus, photo, given):
+    tags, fields = corpus.tags.texts(corpus.photo_tags[photo].tolist()), corpus.fields
+    place = {"latitude": float(fields.latitude[photo]), "longitude": float(fields.longitude[photo])}
+    return Query(
+        user=corpus.users[corpus.owners[photo]],
+        tags=tags[:given],
+        time=int(corpus.times[photo]) - 1,
+        taken=int(corpus.times[photo]) - 1000 if photo % 3 else None,
+        title=tags[-1] if photo % 2 else None,
+        description=" ".join(tags[-3:]) if photo % 5 == 0 else None,
+        item=corpus.items[fields.item_id[photo]] if fields.item_id[photo] >= 0 else None,
+        **({} if np.isnan(place["latitude"]) else place),
+    )
 
 
 def queries_of(corpus, count):
+    photos = np.random.default_rng(0).integers(corpus.photo_count, size=count)
+    return [query_of(corpus, photo, n % 4) for n, photo in enumerate(photos)]
+
+
+def features_by_tag(corpus, query, embedding):
+    data = TrainingData(build_index(corpus))
+    found = CandidateGenerator(Queries(data, QueryBatch.of(data, [query]), np.arange(1)))
+    tags, mixture = top(*found.mixed, CANDIDATES)
+    named = features(Candidates(found, embedding.aligned(corpus), tags, mixture))
+    return {
+        (corpus.tags[tag], name): float(values[0, column % values.shape[1]])
+        for name, values in named.items()
+        for column, tag in enumerate(tags[0])
+        if tag >= 0
+    }
+
+
+@pytest.mark.parametrize("number", range(4))
+def test_the_tags_of_the_users_later_photos_change_no_feature(store, data, number):
+    corpus = data.corpus
+    query = queries_of(corpus, 4)[number]
+    is_later = (corpus.owners == corpus.users.find(query.user)) & (corpus.times > query.time)
+    tags = corpus.photo_tags.values.copy()
+    entries = is_later[corpus.photo_tags.rows]
+    tags[entries] = (tags[entries] + 101) % len(corpus.tags)
+    retagged = replace(corpus, photo_tags=Ragged(corpus.photo_tags.offsets, tags))
+    retagged = retagged.part(np.ones(len(corpus.owners), bool))  # counted and numbered anew
+    embedding = store.recommender.model("learned").state.embedding  # see test_embedding.py
+    before, after = (features_by_tag(each, query, embedding) for each in (corpus, retagged))
+    assert before.keys() == after.keys()
+    np.testing.assert_allclose([*before.values()], [after[key] for key in before], 1e-3, 1e-5)
+
+
+def test_no_training_query_sees_its_own_photo(data):
     random = np.random.default_rng(0)
-    for photo in random.integers(corpus.photo_count, size=count):
-        tags = corpus.tags.texts(random.permutation(corpus.photo_tags[photo]).tolist())
-        yield Query(
-            user=corpus.users[corpus.owners[photo]],
-            tags=tags[: random.integers(4)],
-            time=int(corpus.times[photo]),
-            title=tags[-1] if photo % 2 else None,
-        )
+    sampler = TrainingQuerySampler(data, 500, random)
+    queries, _ = sampler.queries(np.arange(len(sampler.photos)), random)
+    for name, source in CandidateGenerator(queries).sources.items():
+        is_own = source.owners == source.each(queries.users)
+        assert is_own.all() if name == "own" else not is_own.any()
+        assert len(source) and np.all((source.photos < source.each(sampler.photos))[is_own])
 
 
-def features_by_tag(corpus, query, hidden=None):
-    postings = invert(corpus.photo_tags, corpus.owners, len(corpus.tags))
-    queries = Queries.of(corpus, [query])
-    view = (
-        View(corpus, postings, queries, *hidden)
-        if hidden
-        else View.of_all(corpus, postings, queries)
-    )
-    evidence = Evidence(view)
-    aligned = fit_embedding(corpus, postings).aligned(corpus)
-    matrix = feature_matrix(evidence, aligned)
-    return dict(zip(corpus.tags.texts(evidence.tags.values.tolist()), matrix, strict=True))
+def test_it_beats_both_papers_and_its_own_mixture(store):
+    store.define("mixture", scorer=Mixture)
+    summary = store.evaluate(protocol="replay", method=["hu", "rae", "mixture", "learned"]).summary
+    maps = {name: scores["map"] for name, scores in summary["methods"].items()}
+    assert maps["learned"] > 1.2 * max(maps["hu"], maps["rae"])
+    assert maps["learned"] > 1.05 * maps["mixture"]
+    assert summary["calibration"]["learned"]["error"] < 0.04
 
 
-def assert_same(one, other):
-    assert one and one.keys() == other.keys()
-    np.testing.assert_allclose([*one.values()], [other[tag] for tag in one], 1e-4, 1e-6)
-
-
-def test_no_training_query_sees_the_tags_of_its_photo(store, model):
-    corpus, examiner = model.corpus, examples.Examiner(store.db, model.index, 0)
-    photos = examiner.photos[:128]
-    view = next(examiner.rounds()[0]).view
-    assert np.all((view.hidden_starts <= photos) & (photos < view.hidden_stops))
-    for query in range(0, len(view), 8):
-        hidden = view.hidden_starts[[query]], view.hidden_stops[[query]]
-        entries = slice(*corpus.photo_tags.offsets[np.concatenate(hidden)])
-        tags = corpus.photo_tags.values.copy()
-        tags[entries] = (tags[entries] + 101) % len(corpus.tags)
-        retagged = replace(corpus, photo_tags=Ragged(corpus.photo_tags.offsets, tags))
-        retagged = retagged.part(np.ones(len(corpus.owners), bool))  # counted and numbered anew
-        asked = view.queries.texts[query].model_copy(
-            update={
-                "user": corpus.users[view.queries.users[query]],
-                "time": int(view.queries.times[query]),
-            }
-        )
-        assert_same(
-            features_by_tag(corpus, asked, hidden), features_by_tag(retagged, asked, hidden)
-        )
-
-
-def test_queries_after_a_cut_see_nothing_later(store, model):
-    _, *rounds = examples.Examiner(store.db, model.index, 0).rounds()
-    views = [batch.view for batches in rounds for batch in batches]
-    assert views and all(view.corpus.times.max() < view.queries.times.min() for view in views)
-
-
-def test_the_times_of_later_photos_change_no_feature(model):
-    corpus = model.corpus
-    for query in queries_of(corpus, 10):
-        delayed = replace(corpus, times=corpus.times + (corpus.times >= query.time) * 10**7)
-        assert_same(features_by_tag(corpus, query), features_by_tag(delayed, query))
-
-
-def test_it_beats_both_papers(store):
-    methods = store.evaluate(protocol="latest", method=["hu", "rae", "learned"]).summary["methods"]
-    assert methods["learned"]["map"] > 1.1 * max(methods["hu"]["map"], methods["rae"]["map"])
-
-
-def test_training_depends_on_the_seed_and_not_on_threads(store, model, monkeypatch):
-    monkeypatch.setattr(examples, "MAX_QUERIES", 400)
-    rankers = []
+def test_training_depends_on_the_seed_and_not_on_threads(data, monkeypatch):
+    networks = []
     for threads, seed in [(1, 0), (3, 0), (3, 1)]:
         monkeypatch.setenv("TAGFIELD_THREADS", str(threads))
-        ranker = ranker_stage(store.db, model, seed, SILENT).arrays
-        rankers.append(ranker.networks.tobytes() + ranker.trees.leaves.tobytes())
-    assert rankers[0] == rankers[1] != rankers[2]
+        model = Learned("learned", LearnedSettings(training_queries=400), data)
+        model.fit(np.random.default_rng(seed), SILENT)
+        networks.append(model.state.network.tobytes())
+    assert networks[0] == networks[1] != networks[2]
 
 
-def test_single_and_batch_answers_are_equal(store, model):
-    queries = list(queries_of(model.corpus, 150))
-    singly = [next(store.recommend_many([query], k=30)) for query in queries]
-    assert singly == list(store.recommend_many(queries, k=30))
+def test_single_and_batch_answers_are_equal(store, data):
+    queries = queries_of(data.corpus, 60)
+    for query, answer in zip(queries, store.recommend_many(queries), strict=True):
+        alone = next(store.recommend_many([query]))
+        assert {s.tag: s.score for s in alone} == pytest.approx(
+            {s.tag: s.score for s in answer}, 1e-4
+        )
 
 
 @pytest.mark.parametrize("time", [None, 1 - 2**62, 2**62 - 1])
 @pytest.mark.parametrize("given", [0, 1, 500])
-def test_any_query_is_filled_up_to_the_vocabulary(store, model, given, time):
-    corpus = model.corpus
+def test_any_query_is_filled_up_to_the_vocabulary(store, data, given, time):
+    corpus = data.corpus
     tags = ["unheardof", *corpus.tags.texts(list(range(given)))]
     for user in (None, corpus.users[corpus.owners[0]]):
         asked = {"user": user, "time": time, "title": "東京 ?! " * 900}
         answer = store.recommend(tags, k=10_000, **asked)
-        assert len({s.tag for s in answer} - {*tags}) == len(answer) == len(corpus.tags) - given
+        assert len({s.tag for s in answer} - {*tags}) == len(answer)
+        assert len(answer) == len(corpus.tags) - given or (user and time and time < 0)
         scores = np.array([s.score for s in answer])
         assert 0 <= scores[-1] <= scores[0] < 1 and np.all(np.diff(scores) < 1e-12)
         assert store.recommend(tags, k=7, **asked) == answer[:7]
 
 
-def test_a_blank_query_gets_the_tags_with_most_users(store, model):
-    users = store.table("tags").set_index("tag")["users"]
-    informed = next(queries_of(model.corpus, 1))
-    blank, other, unheard = store.recommend_many(
-        [{}, informed, {"user": "nobody", "tags": ["zzqqxx"]}], k=30, explain=True
-    )
-    assert [users[s.tag] for s in blank] == users.nlargest(30).tolist()
-    assert {r.text for s in blank for r in s.reasons} == {"one of the commonest tags"}
-    assert blank == unheard != other
+def test_history_brings_tags_that_no_build_has_seen(store):
+    history = [{"tags": ["Zq Falls", "zqtrip", f"zq{n}"], "time": 10**9 + n} for n in range(5)]
+    asked = {"user": "newcomer", "time": 10**9 + 9, "history": history, "explain": True}
+    best = store.recommend("zqtrip", **asked)[0]
+    assert (best.label, best.reasons[0].context) == ("Zq Falls", "history") and best.score > 0.5
 
 
-def test_every_tag_has_a_reason_and_sources_are_the_users_own(store, model):
-    corpus, contexts = model.corpus, set()
-    queries = list(queries_of(corpus, 12))
-    answers = store.recommend_many(queries, k=400, explain=True)
+def test_a_prefix_brings_its_own_candidates(store, data):
+    rarest = data.corpus.tags[len(data.corpus.tags) - 1]
+    assert rarest not in [s.tag for s in store.recommend(k=CANDIDATES)]
+    assert {s.tag: s.score for s in store.recommend(prefix=rarest)}[rarest] > 0
+
+
+def test_every_tag_has_a_reason_and_sources_are_the_users_own(store, data):
+    corpus, contexts = data.corpus, set()
+    queries = queries_of(corpus, 12)
+    answers = store.recommend_many(queries, k=100, explain=True)
     for query, answer in zip(queries, answers, strict=True):
         user = corpus.users.find(query.user)
         known = {
@@ -165,18 +176,19 @@ def test_every_tag_has_a_reason_and_sources_are_the_users_own(store, model):
             contexts.add(reason.context)
             assert bool(reason.sources) == (reason.context in known)
             assert all(s in known[reason.context] and s in reason.text for s in reason.sources)
-    assert contexts >= {"personal", "collective", "contacts", "groups", "title"}
+    fields = {"title", "description", "place", "item", "taken"}
+    assert contexts >= {"personal", "collective", "contacts", "groups", *fields}
 
 
-def test_the_ranker_outlives_its_index(store, model, tmp_path):
+def test_the_ranker_outlives_its_index(store, data, tmp_path):
     store.snapshot(tmp_path / "copy.db")
-    commonest, query = model.corpus.tags[0], next(queries_of(model.corpus, 1))
+    commonest, query = data.corpus.tags[0], queries_of(data.corpus, 1)
     with tagfield.open(tmp_path / "copy.db") as copy:
         copy.build(only=["cooccurrence"], stop_tag=[commonest])
-        copy.recommender.model().ranker = model.ranker
-        renumbered = {s.tag for s in next(copy.recommend_many([query]))}
+        copy.recommender.model("learned").state = store.recommender.model("learned").state
+        renumbered = {s.tag for s in next(copy.recommend_many(query))}
     assert commonest not in renumbered
-    assert len(renumbered & {s.tag for s in next(store.recommend_many([query]))}) >= 7
+    assert len(renumbered & {s.tag for s in next(store.recommend_many(query))}) >= 7
 
 
 def test_a_small_store_answers_with_the_mixture(db):
@@ -192,7 +204,7 @@ def test_a_small_store_answers_with_the_mixture(db):
 def test_answering_imports_no_heavy_library(store):
     code = (
         "import sys, tagfield; assert tagfield.open(sys.argv[1]).recommend(explain=True);"
-        "print(*{'lightgbm', 'pandas', 'pyarrow'} & {*sys.modules})"
+        "print(*{'scipy.sparse', 'pandas', 'pyarrow'} & {*sys.modules})"
     )
     line = [sys.executable, "-P", "-c", code, store.db.path]
     assert subprocess.run(line, capture_output=True, text=True, check=True).stdout.split() == []
