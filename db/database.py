@@ -166,6 +166,10 @@ class Database:
                 "it is unchanged, so check the disk's free space and try again"
             ) from error
         self.checkpoint("PASSIVE")
+        if 0 < version < FORMAT_VERSION:
+            self._reporter.note(
+                f"Upgraded {self.path} to format {FORMAT_VERSION}; `build` renews its index."
+            )
 
     def _upgrade_a_copy(self) -> None:
         """Read an older store that must not change through a temporary file, which has no name."""

@@ -24,9 +24,12 @@ def migrate(connection: sqlite3.Connection, store: Path, reporter: Reporter) -> 
     def format_2(db: sqlite_utils.Database) -> None:
         _run_scripts(db, "v2", reporter)
         db.execute("INSERT INTO last_commit VALUES (?1, ?1, NULL)", (FIRST_TOKEN,))
-        if (index := Path(f"{store}.index")).exists():
-            location = [*map(os.fsencode, (index.resolve(), store))]
-            db.execute("INSERT INTO index_locations VALUES (?, ?)", location)
+        folders = [folder for (folder,) in db.execute("SELECT folder FROM stages")]
+        for index in store.parent.glob("*.index"):  # the store may have been renamed
+            owner = index.with_suffix("")
+            if owner == store or any((index / folder).exists() for folder in folders):
+                location = [*map(os.fsencode, (index.resolve(), owner))]
+                db.execute("INSERT OR IGNORE INTO index_locations VALUES (?, ?)", location)
 
     steps.apply(sqlite_utils.Database(connection, recursive_triggers=False, execute_plugins=False))
 

@@ -9,6 +9,7 @@ import os
 import secrets
 import sqlite3
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from tagfield.core.errors import StoreError
@@ -82,15 +83,24 @@ def _token_in_file(store: Path) -> str | None:
 
 
 def _log_holds(store: Path, token: str) -> bool | None:
-    """None if the log has no token at all, as when another program wrote it."""
-    verdict = None
-    with suppress(OSError), Path(f"{store}-wal").open("rb") as log:  # SQLite locks no log
+    """None if the log has no token at all, as when another program wrote it, or starts again."""
+    # SQLite locks no log, so opening this one drops no lock.
+    with suppress(OSError), Path(f"{store}-wal").open("rb", buffering=0) as log:
         header = log.read(LOG_HEADER)
-        frame_size, salt = FRAME_HEADER + int.from_bytes(header[8:12]), header[16:24]
+        verdict = _search_log(store, header, token)
+        log.seek(0)
+        return verdict if log.read(LOG_HEADER) == header else None
+    return None
+
+
+@lru_cache(maxsize=8)  # a rewrite's log is as long as the store, and each query connects anew
+def _search_log(store: Path, header: bytes, token: str) -> bool | None:
+    verdict = None
+    frame_size, salt = FRAME_HEADER + int.from_bytes(header[8:12]), header[16:24]
+    with Path(f"{store}-wal").open("rb") as log:
+        log.seek(LOG_HEADER)
         # Frames with another salt are left over from before the log last started again.
-        while (frame := log.read(frame_size)) and frame[8:16] == salt:
+        while not verdict and (frame := log.read(frame_size)) and frame[8:16] == salt:
             if TOKEN_PREFIX.encode() in frame:
                 verdict = token.encode() in frame
-                if verdict:
-                    break
     return verdict

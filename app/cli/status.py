@@ -7,7 +7,7 @@ import click
 
 import tagfield
 from tagfield.api.status import status_lines
-from tagfield.cli.terminal import printable
+from tagfield.cli.terminal import TerminalReporter, printable
 
 
 @click.command("status")
@@ -15,6 +15,6 @@ from tagfield.cli.terminal import printable
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(path: Path, as_json: bool) -> None:
     """Show a store's size, and its crawl, build and schedule."""
-    with tagfield.open(path) as store:
+    with TerminalReporter() as reporter, tagfield.open(path, reporter=reporter) as store:
         status = store.status()
     click.echo(json.dumps(status) if as_json else printable("\n".join(status_lines(status))))

@@ -127,6 +127,17 @@ def test_a_log_that_another_program_wrote_is_accepted(store):
     other.close()
 
 
+def test_a_log_that_is_emptied_while_it_is_searched_is_not_taken_for_another_s(db, monkeypatch):
+    def search_cut_short(*_):
+        db.checkpoint()
+        return False
+
+    fill(db, [("p1", "ann", 1, "sea")])
+    db.checkpoint("PASSIVE")
+    monkeypatch.setattr("tagfield.db.wal._search_log", search_cut_short)
+    assert tagfield.open(db.path).status()["photos"] == 1
+
+
 def test_a_store_that_is_moved_under_a_writer_keeps_its_commits(db, tmp_path):
     fill(db, [("p1", "ann", 1, "sea")])
     db.path.rename(tmp_path / "moved.db")

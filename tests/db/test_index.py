@@ -41,6 +41,8 @@ def modes(folder):
 def test_all_beside_a_store_gets_its_permissions(db, tmp_path, mode, of_folders):
     db.close()
     db.path.chmod(mode)
+    for lock in tmp_path.glob("*.lock"):  # an old SQLite has needed one already
+        lock.unlink()
     store = tagfield.open(db.path)
     fill(store.db, PHOTOS)
     store.build(only="cooccurrence")

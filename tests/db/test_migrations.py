@@ -9,6 +9,7 @@ import tagfield
 from tagfield.core.errors import StoreError
 from tagfield.db.database import FORMAT_VERSION, Database
 from tagfield.db.locks import job_lock
+from tagfield.db.stages import discard_stages
 
 KEPT = (
     "users", "contacts", "photos", "groups", "memberships", "pools", "forgotten", "salt", "tags",
@@ -54,6 +55,11 @@ def test_a_format_1_store_opens_whole(old, db):
     assert [len(result.summary["methods"]) for result in store.results()] == [3, 2]
 
 
+def test_the_command_that_upgrades_says_so(cli, old):
+    assert "Upgraded" in cli("status", old).stderr
+    assert not cli("status", old).stderr
+
+
 def test_a_stored_split_gives_the_same_figures_as_before(old):
     store = tagfield.open(old)
     before = store.results()[0].summary
@@ -71,6 +77,17 @@ def test_a_photo_that_was_removed_before_the_upgrade_leaves_its_split(old):
     store.db.execute("DELETE FROM stages")  # which spares the test a build
     store.build(only="influence")
     assert files_with(old.parent, [photo]) == [] and not store.status()["erasure_due"]
+
+
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_the_index_of_a_store_renamed_before_the_upgrade_is_found(old, is_copy):
+    ((folder,),) = query(old, "SELECT folder FROM stages WHERE name = 'tags'")
+    (array := old.parent / f"{old.name}.index" / folder / "users.npy").parent.mkdir(parents=True)
+    array.touch()
+    new = (old.copy if is_copy else old.rename)(old.with_name("new.db"))
+    with Database(new) as db:
+        discard_stages(db, ["tags"])
+    assert array.exists() == is_copy
 
 
 KILLED = """

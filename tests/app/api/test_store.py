@@ -36,4 +36,9 @@ def test_each_method_has_a_docstring_and_typed_keywords(method):
 
 def test_dir_lists_just_the_public_names():
     assert dir(tagfield) == sorted(tagfield.__all__)
-    assert all(getattr(tagfield, name).__doc__ for name in dir(tagfield))
+
+
+@pytest.mark.parametrize("name", sorted(set(tagfield.__all__) - {"__version__"}))
+def test_each_public_name_has_a_docstring(name):
+    docstring = getattr(tagfield, name).__doc__
+    assert docstring and not docstring.startswith(f"{name}(")  # as a dataclass makes up
