@@ -3,6 +3,8 @@
 import argparse
 import csv
 import os
+import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,8 +14,18 @@ from math import ceil
 from pathlib import Path
 
 from measure import REAL_DATA, command, in_new_process, print_table
+lazy import flickrapi
+lazy import networkx as nx
+lazy import sqlite_utils
+lazy from kills import crawl_through_kills
 
+from tagfield.core.fields import FLICKR_EXTRAS, FLICKR_FIELDS
+from tagfield.crawler.quota import ledger_name, ledger_path
+from tagfield.db.crawl.ledger import calls_since
 from tagfield.db.database import Database
+lazy from tagfield.simulator.search import AREA_PAGE_SIZE
+lazy from tagfield.simulator.server import Simulator
+lazy from tagfield.simulator.world import WorldSettings, write_world
 
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?)"
 SEED = ["--seed", "0@N00", "--no-groups"]
@@ -52,9 +64,6 @@ def serving(path, *options):
 
 def crawl(store, url, *flags, calls_per_hour=1e9):
     """The command's cost, and how many calls it made. A key of its own gives it a new ledger."""
-    from tagfield.crawler.quota import ledger_name, ledger_path
-    from tagfield.db.crawl.ledger import calls_since
-
     key = os.environ["FLICKR_API_KEY"] = os.urandom(8).hex()
     cost = command("crawl", store, "--api-url", url, "--calls-per-hour", calls_per_hour, *flags)
     return cost, calls_since(ledger_path(ledger_name(key)), 0)
@@ -67,9 +76,6 @@ def count(store, rows):
 
 def plain_loop(store, url, hubs):
     """The usual script: flickrapi in a loop, saving through sqlite-utils."""
-    import flickrapi
-    import sqlite_utils
-
     api = flickrapi.FlickrAPI("key", "secret", format="parsed-json", store_token=False)
     api.REST_URL = url
     db = sqlite_utils.Database(store)
@@ -78,10 +84,10 @@ def plain_loop(store, url, hubs):
         page = pages = 1
         while page <= pages:
             reply = api.people.getPublicPhotos(
-                user_id=f"{hub}@N00", page=page, per_page=500, extras="tags,date_upload"
+                user_id=f"{hub}@N00", page=page, per_page=500, extras=",".join(FLICKR_EXTRAS)
             )["photos"]
-            columns = ("id", "owner", "dateupload", "title", "tags")
-            rows = [{name: photo[name] for name in columns} for photo in reply["photo"]]
+            columns = ("id", "owner", *(field.flickr_key for field in FLICKR_FIELDS))
+            rows = [{name: photo.get(name) for name in columns} for photo in reply["photo"]]
             db["photos"].upsert_all(rows, pk="id")
             page, pages = page + 1, int(reply["pages"])
     return db["photos"].count
@@ -118,11 +124,14 @@ def frontier(folder, options):
         world, store, hubs = folder / f"tree-{users}.db", folder / f"{users}.db", users // 1000
         in_new_process(write_tree, world, hubs, 1000)
         with serving(world) as url:
+            before = os.times()
             cost, _ = crawl(store, url, *SEED, "--hops", 2, "--max-calls", 2 * hubs + 100)
+            after = os.times()
         rows.append(
             {
                 "lists pending": count(store, "crawl_lists WHERE state = 'pending'"),
                 "seconds": cost.seconds,
+                "CPU seconds": sum(after[2:4]) - sum(before[2:4]),
                 "peak MiB": round(cost.peak_gib * 1024),
                 "status, seconds": command("status", store).seconds,
             }
@@ -132,8 +141,6 @@ def frontier(folder, options):
 
 def quota(folder, options):
     """The simulator runs here, so that its own record of arrivals is what counts."""
-    from tagfield.simulator.server import Simulator
-
     world, store = folder / "slow.db", folder / "paced.db"
     write_tree(world, hubs=options.calls)
     with Simulator(world, latency=3) as flickr:
@@ -152,8 +159,6 @@ def quota(folder, options):
 
 
 def lastfm(folder, options):
-    import networkx as nx
-
     data, world, store = REAL_DATA / "lastfm", folder / "lastfm.db", folder / "crawled.db"
     command("import", world, data / "photos.csv")
     command("import", world, data / "contacts.csv", "--format", "contacts")
@@ -185,13 +190,50 @@ def lastfm(folder, options):
     )
 
 
-PARTS = {part.__name__: part for part in (throughput, frontier, quota, lastfm)}
+def search(folder, options):
+    """A box around a whole synthetic world. The simulator's search is always inexact."""
+    world, box = folder / "world.db", ["--search-box", "-130,20,-60,55"]
+    with Database(world, create=True) as db:
+        sizes = {"users": options.results // 50, "photos": options.results}
+        write_world(db, WorldSettings.of(**sizes, groups=0, located=1))
+    os.environ["FLICKR_API_KEY"] = "key"
+
+    def places(store):
+        with Database(store) as db:
+            columns = "photo_id, user_id, uploaded, latitude, longitude, accuracy, taken, views"
+            return set(db.execute(f"SELECT {columns} FROM photos WHERE latitude NOTNULL"))
+
+    truth, rows, rng = places(world), [], random.Random(0)
+    fewest = ceil(len(truth) / AREA_PAGE_SIZE)
+    for fault_rate, kills in ((0, 0), (0.05, 10)):
+        store, marks = folder / f"search-{kills}.db", sorted(rng.sample(range(fewest), kills))
+        with Simulator(world, fault_rate=fault_rate) as flickr:
+            kills = crawl_through_kills(store, flickr, box, marks, signal.SIGKILL, rng)
+            faulty = sum(bool(call.fault) for call in flickr.calls)
+            calls = len(flickr.calls) - faulty
+        rows.append(
+            {
+                "photos": len(truth),
+                "faulty replies": faulty,
+                "kills": kills,
+                "equals the truth": str(places(store) == truth),
+                "gaps": count(store, "search_gaps"),
+                "other calls": calls,
+                "fewest": fewest,
+                "ratio": f"{calls / fewest:.3f}",
+            }
+        )
+    print_table("A search of an area (simulated; the target is 1.1 times the fewest calls)", rows)
+
+
+PARTS = {part.__name__: part for part in (throughput, frontier, quota, lastfm, search)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--photos", type=int, default=1_000_000)
     parser.add_argument("--users", type=int, default=1_000_000)
+    parser.add_argument("--results", type=int, default=50_000)
     parser.add_argument("--calls", type=int, default=120)
     options = parser.parse_args()
     for name in options.only or PARTS:

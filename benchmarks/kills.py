@@ -57,8 +57,13 @@ def contents(store):
         return [set(db.execute(f"SELECT {rows}")) for rows in TABLES]
 
 
+def is_listing(call):
+    """Not a probe."""
+    return call.arguments.get("per_page") != "1"
+
+
 def answered(flickr):
-    return sum(1 for call in flickr.calls.copy() if call.owner and not call.fault)
+    return sum(1 for call in flickr.calls.copy() if is_listing(call) and not call.fault)
 
 
 def steady_calls(store, flickr, flags):

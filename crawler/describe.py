@@ -25,6 +25,12 @@ def _length(length: dict[str, int]) -> str:
     return f"{counted(length['calls'], 'call')}, {duration(length['seconds'])}"
 
 
+def at_the_quota(calls: int, calls_per_hour: float) -> str:
+    """How long these calls take, as the end of a sentence. Nothing if the quota hardly matters."""
+    seconds = calls * 3600 / calls_per_hour
+    return f"; {duration(seconds)} at {calls_per_hour:,.0f} calls an hour" if seconds >= 60 else ""
+
+
 def _by_kind(counts: dict[str, int]) -> str:
     return ", ".join(
         counted(count, LISTS.get(kind, f"{kind} list")) for kind, count in counts.items() if count
@@ -66,7 +72,9 @@ def _search_lines(search: dict[str, Any]) -> list[str]:
 
 
 def _is_open(status: dict[str, Any]) -> bool:
-    return bool(status["pending"] or status["failed"] or status["awaiting_refresh"])
+    return any(
+        status[work] for work in ("pending", "failed", "awaiting_admission", "awaiting_refresh")
+    )
 
 
 def crawl_condition(status: dict[str, Any]) -> str:

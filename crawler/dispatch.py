@@ -127,7 +127,8 @@ class Dispatcher:
         self._stop_waiting(request)
         self._flying[request] = client
         request.tries += 1
-        request.sent = self._health.sent = time.monotonic()
+        self._health.note_call(request.method, is_probe=not request.subject)
+        request.sent = self._health.sent
         self.calls += 1
 
         def call() -> None:

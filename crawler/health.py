@@ -14,6 +14,7 @@ from tagfield.crawler.replies import (
     GROUPS,
     POOL,
     PUBLIC_PHOTOS,
+    SEARCH,
     Failure,
 )
 
@@ -46,6 +47,7 @@ class Health:
         self._first_answers: dict[str, float] = {}
         self._last_probed: str | None = None
         self._others_answer_since: float | None = None
+        self._called: set[str] = set()
         self._denials: list[float] = []  # when each came, since the last answer
 
     @property
@@ -58,14 +60,22 @@ class Health:
         return next((m for m in failing if failing[m] >= METHOD_OUTAGE_REQUESTS), None)
 
     @property
+    def _probe_methods(self) -> list[str]:
+        """Those that this run uses come first, and a search alone calls no other."""
+        if self._called == {SEARCH}:
+            return [SEARCH]
+        usable = (method for method in PROBE_METHODS if method not in self.given_up)
+        return sorted(usable, key=lambda method: method not in self._called)
+
+    @property
     def _suspect(self) -> str:
         """The method whose answer would end an outage."""
-        return self._method_down or next(m for m in PROBE_METHODS if m not in self.given_up)
+        return self._method_down or self._probe_methods[0]
 
     def probe_method(self) -> str:
         """In an outage, every second probe asks another method, to tell whether Flickr is up."""
         if self.is_down and self._last_probed == self._suspect:
-            others = (m for m in PROBE_METHODS if m != self._suspect and m not in self.given_up)
+            others = (method for method in self._probe_methods if method != self._suspect)
             return next(others, self._suspect)
         return self._suspect
 
@@ -78,6 +88,11 @@ class Health:
         if self.answered == -inf or self._throttled_since is not None:
             return max(0, self.sent + FIRST_WAIT - now)
         return 0
+
+    def note_call(self, method: str, *, is_probe: bool) -> None:
+        self.sent = time.monotonic()
+        if not is_probe:
+            self._called.add(method)
 
     def note_answer(self, method: str, sent: float, *, is_probe: bool) -> None:
         now = time.monotonic()

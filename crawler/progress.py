@@ -8,6 +8,7 @@ from typing import Any
 from tagfield.config.crawl import CrawlSettings
 from tagfield.core.reporter import Reporter
 from tagfield.core.wording import counted, duration
+from tagfield.crawler.describe import at_the_quota
 from tagfield.db.crawl.estimates import SAMPLE, Projection, Tallies, project
 from tagfield.db.crawl.lists import Listing, Mode, count_stale, stage
 from tagfield.db.database import Database
@@ -63,16 +64,15 @@ class ProgressMeter:
 
     def _note_projection(self, hop: int, tallies: Tallies, projection: Projection) -> None:
         users, calls, is_partial = projection
-        rate = self._settings.calls_per_hour
-        days = calls / rate / 24
-        has_groups = self._settings.groups and not self._settings.contacts_only
+        settings = self._settings
+        days = calls / settings.calls_per_hour / 24
+        has_groups = settings.groups and not settings.contacts_only
         lacks_pools = has_groups and not tallies.count("done", kind="groups")
         self._reporter.note(
             f"Hop {hop} has {counted(tallies.users(hop), 'user')}. "
             f"Projected: {'at least ' if is_partial else ''}"
             f"{counted(users, 'user')} and {counted(calls, 'more call')}"
-            f"{', plus pools' if lacks_pools else ''}; {days:,.1f} days "
-            f"{f'({duration(days * 86400)}) ' if days < 2 else ''}at {rate:,.0f} calls an hour."
+            f"{', plus pools' if lacks_pools else ''}{at_the_quota(calls, settings.calls_per_hour)}."
         )
         if is_partial:
             self._reporter.note(

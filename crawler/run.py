@@ -19,9 +19,11 @@ from tagfield.crawler.work import ListWork
 from tagfield.db.crawl import lists
 from tagfield.db.crawl.estimates import FETCHED, OPEN, Tallies
 from tagfield.db.crawl.lists import Mode
-from tagfield.db.crawl.state import crawl_state, marked_running, remember, seeds, small_cache
+from tagfield.db.crawl.state import cache_limit, crawl_state, marked_running, remember, seeds
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
+
+CACHE_MIB = 8  # a reply touches few pages, and memory should not grow with the store
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def crawl(
 ) -> CrawlSummary:
     """Fetch what the settings ask for and the store lacks. It is safe to stop at any point."""
     credentials = credentials or credentials_from_environment()
-    with db.only_one("crawl"), marked_running(db), small_cache(db):
+    with db.only_one("crawl"), marked_running(db), cache_limit(db, CACHE_MIB):
         settings = with_remembered(db, settings)
         sources = [source(db, settings, reporter) for source in SOURCES]
         with closing(Dispatcher(settings, credentials, reporter)) as dispatcher:
@@ -87,6 +89,7 @@ def crawl(
             with closing(meter):
                 work = ListWork(db, sources, frontier, refresh, reporter, meter.update)
                 finished &= dispatcher.run(work)
+            frontier.advance()
         if refresh:
             _end_round(db, refresh[0])
         return _summary(db, finished, dispatcher.calls, sum(source.removed for source in sources))
@@ -94,15 +97,16 @@ def crawl(
 
 def _begin_round(db: Database, settings: CrawlSettings) -> tuple[Mode, float] | None:
     """A round refreshes what was listed before it began. An interrupted round goes on."""
-    now, rounds = time.time(), crawl_state(db).get("refresh", {})
-    if lists.set_back(db, now - 0.001) or any(began > now for began in rounds.values()):
-        rounds = {}  # the clock was wrong, so their times say nothing
+    now, earlier = time.time(), crawl_state(db).get("refresh", {})
+    clock_was_wrong = lists.set_back(db, now - 0.001) or any(t > now for t in earlier.values())
+    rounds = {} if clock_was_wrong else dict(earlier)
     mode: Mode = "whole" if settings.full else "newest"
     if settings.accept_empty or not (settings.refresh and mode in rounds):
         lists.relist_held(db)
     if settings.refresh:
         rounds.setdefault(mode, now)
-    remember(db, refresh=rounds)
+    if rounds != earlier:
+        remember(db, refresh=rounds)
     return (mode, rounds[mode]) if settings.refresh else None
 
 

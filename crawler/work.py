@@ -1,6 +1,7 @@
 """The order in which lists are fetched, and the transaction around each reply."""
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import Any
 
 from tagfield.core.reporter import Reporter
@@ -35,8 +36,10 @@ class ListWork:
         self._cursors = {source.kind: source.cursor for source in sources}
 
     def next(self, flying: list[Listing], waiting: list[Listing]) -> Request | None:
-        self._frontier.advance()
-        listing = self._next_listing(flying, {listing.id for listing in flying + waiting})
+        busy = {listing.id for listing in flying + waiting}
+        listing = self._next_listing(flying, set(busy))
+        if self._frontier.advance(_wanted_hop(listing)):
+            listing = self._next_listing(flying, busy)
         if not listing:
             return None
         self._on_step(listing)
@@ -103,3 +106,10 @@ class ListWork:
         self._reporter.note(
             f"Set aside: {list_name(listing.kind, listing.owner)}: {listing.cause}."
         )
+
+
+def _wanted_hop(listing: Listing | None) -> float:
+    """The hop whose users must all have been admitted before this list is next."""
+    if listing and listing.progress.mode != "first":
+        return -1
+    return listing.hop if listing and not listing.phase else inf

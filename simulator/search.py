@@ -27,7 +27,7 @@ DISORDER = 232  # seconds
 DRIFT = 0.03  # of the total
 AREA_PAGE_SIZE = 250
 FILTERS = (
-    "tags", "tag_mode", "text", "bbox", "accuracy", "group_id", "license",
+    "tags", "tag_mode", "text", "bbox", "accuracy", "group_id", "user_id", "license",
     "min_taken_date", "max_taken_date",
 )  # fmt: skip
 
@@ -69,6 +69,8 @@ def _matches(
     if box and len(box) != 4:
         raise Failure(18, "Illogical arguments")
     group = find_group(db, filters["group_id"], code=4) if "group_id" in filters else None
+    if "user_id" in filters:
+        raise Failure(2, "The simulator does not search by user")
     accuracy = number(dict(filters), "accuracy", 16)
     rows = served.search(db, box, accuracy, group, licenses, taken)
     is_wanted = partial(_has_words, filters) if filters.keys() & {"tags", "text"} else None

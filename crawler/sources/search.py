@@ -5,8 +5,8 @@ import time
 from math import ceil
 
 from tagfield.config.crawl import CrawlSettings
-from tagfield.core.wording import counted, duration
-from tagfield.crawler.describe import gap_text, list_name
+from tagfield.core.wording import counted
+from tagfield.crawler.describe import at_the_quota, gap_text, list_name
 from tagfield.crawler.dispatch import Request
 from tagfield.crawler.replies import SEARCH, Page
 from tagfield.crawler.sources.source import PHOTOS_PER_PAGE, Source, is_higher, photo_paging
@@ -84,7 +84,7 @@ class Search(Source[Walk]):
             calls = self._calls_for(page.total, listing, size)
             self.reporter.note(
                 f"Flickr estimates {counted(page.total, 'result')}: about {counted(calls, 'call')}"
-                f", {duration(calls * 3600 / self.settings.calls_per_hour)}."
+                f"{at_the_quota(calls, self.settings.calls_per_hour)}."
             )
 
     def _calls_for(self, results: int, listing: Listing[Walk], size: int) -> int:

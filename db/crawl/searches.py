@@ -92,8 +92,6 @@ def add_results(db: Database, list_id: int, photo_ids: Sequence[str]) -> int:
     return insert_rows(db, "INSERT OR IGNORE INTO search_results VALUES {rows}", rows)
 
 
-def owners_found(db: Database, list_id: int) -> dict[str, int | None]:
-    """The owners of a search's results and their hops, None for those outside the crawl."""
-    sql = """SELECT user_id, hop FROM users WHERE user_id IN (
-        SELECT user_id FROM search_results JOIN photos USING (photo_id) WHERE list = ?)"""
-    return dict(db.execute(sql, (list_id,)))
+def owners_found(db: Database, list_id: int) -> list[str]:
+    sql = "SELECT DISTINCT user_id FROM search_results JOIN photos USING (photo_id) WHERE list = ?"
+    return [user_id for (user_id,) in db.execute(sql, (list_id,))]

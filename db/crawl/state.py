@@ -50,10 +50,9 @@ def forget_crawl_state(db: Database, user_id: str) -> None:
 
 
 @contextmanager
-def small_cache(db: Database) -> Iterator[None]:
-    """A crawl touches few pages at a time, and its memory should not grow with the store."""
+def cache_limit(db: Database, mib: int) -> Iterator[None]:
     usual = db.value("PRAGMA cache_size")
-    db.execute("PRAGMA cache_size = -8192")
+    db.execute(f"PRAGMA cache_size = {-1024 * mib}")
     try:
         yield
     finally:

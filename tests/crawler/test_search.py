@@ -143,6 +143,12 @@ def test_a_new_search_leaves_an_unfinished_one(coast):
     assert coast.crawl(search_tag="sea").photos == 21
 
 
+def test_an_outage_is_waited_out_with_search_calls_alone(coast):
+    coast.flickr.inject("code-105", times=12)
+    assert coast.crawl(search_box=BOX).photos == 4
+    assert {call.method for call in coast.flickr.calls} == {"photos.search"}
+
+
 def test_a_pool_that_is_not_shown(coast, cli):
     printed = cli(*coast.cli("--search-group", "404@N00"), code=1).stderr
     assert "--search-group 404@N00: Flickr shows no pool" in printed

@@ -2,6 +2,7 @@ import networkx as nx
 import pytest
 
 from tagfield.core.errors import SettingsError
+from tagfield.crawler import frontier
 from tagfield.crawler.describe import describe
 
 SEED = "1@N00"
@@ -42,6 +43,15 @@ def test_max_users_is_exact_whatever_the_timing(town):
     assert "capped" in town.column("SELECT contacts_state FROM users")
     assert town.status()["has_outside_contacts"]
     assert town.data() == town.fresh_data(seed=SEED, max_users=12)
+
+
+@pytest.mark.parametrize("caps", [{}, {"max_users": 17}, {"max_contacts": 2}])
+def test_admitting_in_batches_admits_the_same_users(town, monkeypatch, caps):
+    monkeypatch.setattr(frontier, "NEGLIGIBLE", -60)  # so it is put off for as long as it can be
+    town.crawl(seed=SEED, groups=False, **caps)
+    monkeypatch.setattr(frontier, "NEGLIGIBLE", 60)
+    monkeypatch.setattr(frontier, "BATCH_SIZE", 0)
+    assert town.data() == town.fresh_data(seed=SEED, groups=False, **caps)
 
 
 def test_the_sample_of_contacts_is_seeded(scene):

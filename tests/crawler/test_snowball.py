@@ -7,6 +7,7 @@ import networkx as nx
 import pytest
 
 from tagfield.crawler.credentials import CrawlError
+from tagfield.crawler.describe import at_the_quota
 from tagfield.db.database import Database
 
 SEED = "1@N00"
@@ -151,7 +152,8 @@ def test_closed_pools_are_passed_over(village, fault):
 def test_progress_and_projection(village):
     village.crawl(seed=SEED)
     assert village.notes[0].startswith("Hop 1 has 2 users. Projected: ")
-    assert "days" in village.notes[0]
+    assert "an hour" not in village.notes[0]
+    assert at_the_quota(10**6, 3600) == "; 11.6 days at 3,600 calls an hour"
     assert village.details[0].startswith("hop 0, 1 user, 0 photos, 0 calls, about ")
 
 

@@ -27,6 +27,9 @@ UPDATE crawl_lists SET progress = json_remove(json_set(progress, '$.earlier_gaps
     '$.earlier_floor', '$.doubted')
 WHERE progress NOTNULL;
 
+-- Users are admitted in batches, for which one scan costs less than keeping this index.
+DROP INDEX outside_contacts_by_contact;
+
 -- The contact graph over time. Times are those at which a crawl noticed, in Unix seconds.
 
 ALTER TABLE crawl_lists ADD COLUMN first_listed INTEGER; -- of a contact list
