@@ -89,9 +89,13 @@ def describe(status: dict[str, Any], calls_in_last_hour: int) -> list[str]:
     if not status["settings"]:
         return []
     lines = [f"Crawl: {crawl_condition(status)}"]
+    settings = dict(status["settings"])
     if status["seeds"] or not status["searches"]:
         lines.append(f"  Seeds: {', '.join(status['seeds']) or 'none'}")
-    lines.append(f"  Settings: {as_flags(status['settings'])}")
+    elif not settings["owners_as_seeds"]:
+        del settings["hops"]
+    if flags := as_flags(settings):
+        lines.append(f"  Settings: {flags}")
     for search in status["searches"]:
         lines += _search_lines(search)
     for hop in status["hops"]:

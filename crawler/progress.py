@@ -72,7 +72,8 @@ class ProgressMeter:
             f"Hop {hop} has {counted(tallies.users(hop), 'user')}. "
             f"Projected: {'at least ' if is_partial else ''}"
             f"{counted(users, 'user')} and {counted(calls, 'more call')}"
-            f"{', plus pools' if lacks_pools else ''}{at_the_quota(calls, settings.calls_per_hour)}."
+            f"{', plus pools' if lacks_pools else ''}"
+            f"{at_the_quota(calls, settings.calls_per_hour)}."
         )
         if is_partial:
             self._reporter.note(

@@ -35,6 +35,8 @@ class Search(Source[Walk]):
     def request(self, listing: Listing[Walk]) -> Request:
         walk, query = listing.progress, json.loads(listing.owner)
         if not walk.windows:
+            if walk.mode == "newest" and "search_group" in query:
+                walk.mode = "whole"  # a pool gains old photos, and no filter finds those alone
             # The bounds are inexact, so they are widened here and applied to the replies.
             since, until = self.settings.since or 0, self.settings.until
             since = max(1, since - OVERLAP, (walk.mode == "newest" and listing.newest) or 0)

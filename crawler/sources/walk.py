@@ -23,6 +23,7 @@ MAX_OVERLAP_RESULTS = 150  # unless the disorder that was seen needs more
 MAX_DISORDER = 3600  # a photo further out of order is a stray, and says nothing of the rest
 EDGE = 21  # the results at each end of a page, whose median time stands for that end
 MAX_TRIES = 5
+DRIFT = 1 / 8  # by which a total may be too high; more is allowed with each try
 SHORT_PAGES, TOO_FULL = "short or blank pages", "more results than Flickr serves"
 
 
@@ -50,6 +51,7 @@ class Walk(Cursor):
     tries: int = 0
     blanks: int = 0
     gap_since: int | None = None  # where a gap begins whose end is not yet known
+    short_since: int | None = None  # where the last page began, if it was short and may be the end
 
     @property
     def since(self) -> int:
@@ -65,10 +67,15 @@ class Walk(Cursor):
     def _overlap(self) -> int:
         return max(OVERLAP, self.disorder * 11 // 10)
 
+    @property
+    def _can_advance(self) -> bool:
+        """Whether a restart would be another query."""
+        return self.page > 1 and self.since > int(self.windows[0]["uploaded"][0])
+
     def restart(self) -> None:
         """Go on with a new query, from the first page."""
         self.windows[0] = self.windows[0] | {"uploaded": [self.since, self.until]}
-        self.page, self.midway, self.is_sparse = 1, None, False
+        self.page, self.midway, self.short_since, self.is_sparse = 1, None, None, False
 
     def take(self, page: Page, size: int, *, new: int, repeats: int) -> list[Gap]:
         """Decide on the next call, and return the gaps that are now certain.
@@ -79,6 +86,10 @@ class Walk(Cursor):
         photos = page.items if is_usable else []
         position = (self.page - 1) * size + len(photos)
         shortfall = size - len(photos)
+        if photos:  # so the page before was not the end
+            self.gap_since = self.gap_since or self.short_since
+        elif repeats and self.short_since and position <= DEPTH:
+            return self._end_window([])
         if photos and self._is_past_the_window(photos):
             return self._end_window(photos)
         if photos and not repeats:
@@ -106,11 +117,15 @@ class Walk(Cursor):
         """Whether a page that was short again is near enough to the total, which drifts."""
         if not photos and (position > DEPTH or (self.page == 1 and self.resume)):
             return False  # the cap, or a restart that lacks even the overlap
+        follows_a_full_page = not (photos or self.short_since or self.page == 1)
+        if follows_a_full_page and self._can_advance:
+            return False
         if page.total is None:
             return (page.pages or 0) <= self.page
         if not photos and page.total < position // 2:
             return False
-        return page.total <= position * (1 + self.tries / 8) + (2 * self.tries if photos else 0)
+        drift = DRIFT * (1 if follows_a_full_page and not page.items else self.tries)
+        return page.total <= position * (1 + drift) + (2 * self.tries if photos else 0)
 
     def _give_up_page(self, page: Page, photos: list[Item], size: int, repeats: int) -> list[Gap]:
         is_at_cap = not photos and (self.page - 1) * size > DEPTH
@@ -120,7 +135,7 @@ class Walk(Cursor):
             if not repeats and size - len(photos) <= size // 10:
                 self.tolerated = min(2 * (size - len(photos)) + 2, size // 10)
             return self._go_on(page, photos, size, is_short=True)
-        if self.page > 1 and self.since > self.windows[0]["uploaded"][0] and not self.blanks:
+        if self._can_advance and not self.blanks:
             self.restart()
             return []
         self.gap_since = self.gap_since or self.since
@@ -135,12 +150,15 @@ class Walk(Cursor):
         gaps = self._accept(photos)
         if is_short:
             self.gap_since = before
+        self.short_since = before if len(photos) < size - self.tolerated else None
         depth = self.page * size
         if self.midway is None and depth >= DEPTH // 2:
             self.midway = self.latest
         is_narrow = self.until is not None and self.until - self.since <= MAX_DISORDER
         is_too_full = is_narrow and self.page == 1 and (page.total or 0) > DEPTH
-        if self.is_sparse and (self.is_unstable or len(photos) < size - self.tolerated):
+        if self.short_since and not is_short:
+            self.page += 1  # which tells the end from a gap
+        elif self.is_sparse and (self.is_unstable or self.short_since):
             self.restart()
         elif (depth >= DEPTH or is_too_full) and self._get_past(photos):
             pass
@@ -178,9 +196,11 @@ class Walk(Cursor):
             self.tries = 0
             return True
         since, until = self.since, self.until
-        window, crowded_until = self.windows[0], (self.latest or 0) + self._overlap
-        if crowded_until < since:
+        window, latest = self.windows[0], self.latest or 0
+        if since - latest > MAX_DISORDER:
             return False  # Flickr ignores the minimum
+        # A loose minimum lets the crowd into the next window too, so go twice as far from it.
+        crowded_until = max(latest + self._overlap, 2 * since - latest)
         if until is None or until > crowded_until:
             spans = ([since, crowded_until], [crowded_until + 1, until])
             parts = [window | {"uploaded": span} for span in spans]
@@ -199,5 +219,5 @@ class Walk(Cursor):
 
     def _replace_window(self, parts: list[Window]) -> None:
         self.windows[:1] = parts
-        self.resume = self.latest = self.midway = None
+        self.resume = self.latest = self.midway = self.short_since = None
         self.page, self.tries, self.blanks, self.is_sparse = 1, 0, 0, False

@@ -76,6 +76,15 @@ def _first_free(
     return None
 
 
+def want(db: Database, kind: str, owner: str) -> None:
+    """Queue a list that is not a crawled user's, such as a search. It is read before theirs."""
+    db.execute(
+        """INSERT INTO crawl_lists (kind, owner, phase, hop, to_follow) VALUES (?, ?, 0, -1, 1)
+        ON CONFLICT DO UPDATE SET state = 'pending' WHERE state = 'unwanted'""",
+        (kind, owner),
+    )
+
+
 def next_pending(db: Database, cursors: Cursors, busy: Container[int]) -> Listing[Any] | None:
     return _first_free(db, _PENDING, cursors, busy)
 

@@ -33,13 +33,13 @@ class Item(NamedTuple):
 class ListRows:
     """The rows that one kind of list holds. An imported row stays 'import', and is never removed.
 
-    Each statement takes the list's `:owner`.
+    Each statement takes the list's `:owner`. A list that only adds rows needs only `store`.
     """
 
     store: Callable[[Database, Listing[Any], Sequence[Item]], None]
-    crawled: str  # selects the `item` and `time` of each row that came from Flickr
-    removal: tuple[str, ...]  # of the `:items`, which went `:now`
-    marking: str  # records the list's `:state`
+    crawled: str = "SELECT '' AS item, 0 AS time WHERE 0"  # selects the rows that came from Flickr
+    removal: tuple[str, ...] = ()  # of the `:items`, which went `:now`
+    marking: str = ""  # records the list's `:state`
     closing: tuple[str, ...] = ()  # once Flickr no longer shows the list
     stored: str = ""  # of a photo list: the table and condition for the photos that it has given
     count: str = ""  # of a photo list: counts its crawled photos, for a column `owner`

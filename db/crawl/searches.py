@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tagfield.db.bulk import insert_rows
-from tagfield.db.crawl.lists import reopen
+from tagfield.db.crawl.lists import reopen, want
 from tagfield.db.database import Database
 
 _SEARCHES = "owner >= '{' AND kind = 'search'"  # the first part lets SQLite use its index
@@ -31,12 +31,7 @@ def searches(db: Database) -> list[dict[str, Any]]:
 
 def switch_to(db: Database, query: str) -> list[str]:
     """Want this search. Drop, and return, any other that has never been finished."""
-    db.execute(
-        """INSERT INTO crawl_lists (kind, owner, phase, hop, to_follow)
-        VALUES ('search', ?, 0, -1, 1)
-        ON CONFLICT DO UPDATE SET state = 'pending' WHERE state = 'unwanted'""",
-        (query,),
-    )
+    want(db, "search", query)
     dropped = db.execute(
         f"""UPDATE crawl_lists SET state = 'unwanted', cause = NULL
         WHERE {_SEARCHES} AND owner != ? AND state != 'unwanted' AND coverage = ''

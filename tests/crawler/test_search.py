@@ -118,6 +118,14 @@ def test_a_refresh_adds_and_never_removes(coast):
     assert ids(coast) == sorted([*before, 6, 99])
 
 
+def test_a_refresh_finds_an_old_photo_that_joined_the_pool(coast):
+    coast.add(pools=[("70", "30", 5)])
+    coast.crawl(search_group="70@N00")
+    coast.add(pools=[("70", "9", 6)])
+    coast.crawl(refresh=True)
+    assert ids(coast) == [1, 2, 3, 9, 30]
+
+
 def test_the_cap_and_raising_it(scene):
     crowd(scene, [DAY * n for n in range(1, 1201)])
     assert scene.crawl(search_box=BOX, max_results=600).calls == 3

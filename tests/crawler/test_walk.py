@@ -30,6 +30,7 @@ class Index:
     short: float = 0  # the share of pages that are short or blank, in passing
     hidden: float = 0  # the share of results that are counted but never shown
     blank_page: int = 0
+    short_page: int = 0
     varies: tuple = ("longitude", "license", "taken")
     ignores: tuple = ()
     seed: int = 0
@@ -73,6 +74,7 @@ class Index:
             photos = [photo for photo in photos if rng.random() < kept]
         total = round(self.count * (1 + rng.uniform(-self.drift, self.drift)))
         photos = [] if number == self.blank_page else photos
+        photos = photos[::2] if number == self.short_page else photos
         return Page(photos, number, ceil(total / size), size, total if self.has_totals else None)
 
     def walk(self):
@@ -152,6 +154,7 @@ def test_the_end_is_found(count, repeats):
         {"varies": ("license",)},
         {"varies": ("taken",), "loose": 60},
         {"ignores": ("longitude", "license")},
+        {"loose": 600},
     ],
 )
 def test_a_second_with_more_than_the_cap_is_split(quirks):
@@ -165,6 +168,8 @@ def test_a_second_with_more_than_the_cap_is_split(quirks):
         (with_a_crowded_second(5000), {"varies": (), "repeats_past_the_end": False}),
         (steady(2000, 60), {"blank_page": 1}),
         (steady(5000, 0.05), {"blank_page": 2}),
+        (steady(700, 0.05), {"blank_page": 3}),
+        (steady(1900, 0.05), {"short_page": 7}),
         (steady(5000, 60), {"short": 1}),
         (steady(5000, 60), {"loose": 10**9}),
     ],
@@ -173,6 +178,12 @@ def test_whatever_is_missed_lies_in_a_recorded_gap(times, quirks):
     missed, gaps, _ = Index(times, **quirks).walk()
     assert missed
     assert all(any(gap.since <= t <= (gap.until or inf) for gap in gaps) for t in missed)
+
+
+def test_a_second_that_cannot_be_split_costs_nothing_later():
+    times = with_a_crowded_second(5000)
+    missed, _, _ = Index(times, varies=(), loose=600).walk()
+    assert max(missed) <= times[1000] + 1500 < max(times)
 
 
 def test_hidden_results_cost_few_calls():
