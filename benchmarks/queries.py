@@ -2,8 +2,9 @@
 
 Usage: queries.py [SET]...   where a SET is a real set or a share of paper scale.
 
-Set TAGFIELD_EARLIER to the python of an earlier release to time its queries too. It gets a store
-of its own, NAME-earlier.db in the work folder, which is imported from ours if it is missing.
+Set TAGFIELD_EARLIER to the python of an earlier release to time it too. It gets a store of its
+own, NAME-earlier.db in the work folder, which is imported from ours if it is missing. Builds print
+their stages' times as they go.
 """
 
 import json
@@ -15,45 +16,60 @@ from pathlib import Path
 
 import numpy as np
 from measure import ROOT, WORK, command, in_new_process, print_table, timed
-from worlds import REAL_SETS, label, store_path, wanted_sets
+from scipy import sparse
+from worlds import label, store_path, wanted_sets
 
 import tagfield
-from tagfield.config.methods import DEFAULT_METHOD, USUAL_METHODS
-from tagfield.db.stages import discard_stages
+from tagfield.config.methods import DEFAULT_METHOD
+from tagfield.core.fields import QUERY_FIELDS
+from tagfield.db.photos import read_photos
+from tagfield.db.stages import MODEL_PREFIX, discard_stages, finished_stages
 from tagfield.recommender.contexts import community
 
 METHODS = ("hu", "rae", DEFAULT_METHOD)
 QUERIES = 2000
 SCIPY_QUERIES = 200
+HARD_QUERIES = 20
+HISTORY = 50
+LARGE_STORE = 10**9  # bytes
 EARLIER = os.environ.get("TAGFIELD_EARLIER")
 
 
-def drawn_queries(corpus, count, photos=None):
-    """Two tags of a random photo, so that tags and users come up as often as they do in use."""
-    random = np.random.default_rng(1)
+def drawn_queries(store, count, photos=None):
+    """Random photos' fields and two of their tags, so that each comes up as often as in use."""
+    corpus, random = store.recommender.data().corpus, np.random.default_rng(1)
     photos = np.arange(corpus.photo_count) if photos is None else photos
-    photos = photos[corpus.photo_tags.lengths[photos] >= 2]
+    photos = random.choice(photos[corpus.photo_tags.lengths[photos] >= 2], count)
+    columns = {key: f.name for key, f in QUERY_FIELDS.items() if key not in ("tags", "time")}
+    with store.db.session():
+        rows = read_photos(store.db, corpus.photo_keys[photos], [*columns.values()])
     return [
         {
             "user": corpus.users[corpus.owners[photo]],
             "tags": corpus.tags.texts(random.choice(corpus.photo_tags[photo], 2, False).tolist()),
+            **dict(zip(columns, rows[corpus.photo_keys[photo]], strict=True)),
         }
-        for photo in random.choice(photos, count)
+        for photo in photos
     ]
 
 
-def query_sets(corpus):
-    """The usual queries, and the hard ones where the store has contacts and groups."""
-    sets = {"random photos": drawn_queries(corpus, QUERIES)}
-    if not len(corpus.groups):
-        return sets
-    common = [query | {"tags": corpus.tags.texts([0, 1])} for query in drawn_queries(corpus, 20)]
-    sets[f"a tag on {corpus.tag_photos[0]:,} photos"] = common
+def query_sets(store):
+    """The usual queries, then the hard ones."""
+    corpus, usual = store.recommender.data().corpus, drawn_queries(store, QUERIES)
+    history = [{key: query[key] for key in query.keys() - {"user"}} for query in usual[-HISTORY:]]
+    few, common = usual[:HARD_QUERIES], corpus.tags.texts([0, 1])
+    sets = {
+        "random photos": usual,
+        f"a history of {HISTORY} photos": [query | {"history": history} for query in few],
+        f"a tag on {corpus.tag_photos[0]:,} photos": [query | {"tags": common} for query in few],
+    }
     photos = np.diff(corpus.user_photos)
     counts = np.array([photos, corpus.contacts.lengths, corpus.memberships.lengths])
-    for user in dict.fromkeys((counts * (photos >= 20)).argmax(axis=1).tolist()):
+    most = counts[counts.any(axis=1)] * (photos >= HARD_QUERIES)
+    for user in dict.fromkeys(most.argmax(axis=1).tolist()):
         case = "a user with {:,} photos, {:,} contacts and {:,} groups".format(*counts[:, user])
-        sets[case] = drawn_queries(corpus, 20, np.arange(*corpus.user_photos[user : user + 2]))
+        own = np.arange(*corpus.user_photos[user : user + 2])
+        sets[case] = drawn_queries(store, HARD_QUERIES, own)
     return sets
 
 
@@ -64,8 +80,7 @@ def earlier_store(path):
             command("export", path, folder)
             tables = ("photos", "contacts", "memberships", "pools")
             files = [file for name in tables for file in Path(folder).glob(f"{name}.csv")]
-            subprocess.run([EARLIER, "-P", "-m", "tagfield", "import", own, *files], check=True)
-    subprocess.run([EARLIER, "-P", "-m", "tagfield", "build", own], check=True)
+            command("import", own, *files, python=EARLIER)
     return own
 
 
@@ -78,11 +93,9 @@ def query_times(python, path, sets):
     return json.loads(done.stdout)
 
 
-def scipy_hu(model):
+def scipy_hu(data):
     """`hu` by slicing scipy matrices for each query. Communities are found outside the timing."""
-    from scipy import sparse
-
-    corpus = model.corpus
+    corpus = data.corpus
     offsets = corpus.photo_tags.offsets[: corpus.photo_count + 1]
     parts = np.ones(offsets[-1], np.int32), corpus.photo_tags.values[: offsets[-1]], offsets
     by_photo = sparse.csr_matrix(parts, (corpus.photo_count, len(corpus.tags)))
@@ -125,13 +138,13 @@ def scipy_hu(model):
 
 def beside_scipy(path):
     store = tagfield.open(path)
-    model = store.recommender.data()
-    corpus, sets = model.corpus, query_sets(model.corpus)
-    queries = sets["random photos"]
+    data, sets = store.recommender.data(), query_sets(store)
+    corpus = data.corpus
+    queries = [{key: query[key] for key in ("user", "tags")} for query in sets["random photos"]]
     seconds, ours = timed(lambda: list(store.recommend_many(queries, method="hu")), repeat=3)
-    peer, users = scipy_hu(model), [corpus.users.find(query["user"]) for query in queries]
+    peer, users = scipy_hu(data), [corpus.users.find(query["user"]) for query in queries]
     asked = [
-        (user, community(model, user), [*map(corpus.tags.find, query["tags"])])
+        (user, community(data, user), [*map(corpus.tags.find, query["tags"])])
         for user, query in zip(users[:SCIPY_QUERIES], queries, strict=False)
     ]
     peer_seconds, theirs = timed(lambda: [peer(*query) for query in asked], repeat=2)
@@ -150,7 +163,8 @@ def start_up(python, path, queries):
 
     query = ["recommend", path, *queries[0]["tags"], "--user", queries[0]["user"]]
     batch = WORK / "queries.jsonl"
-    batch.write_text("".join(json.dumps(query) + "\n" for query in queries * 10))
+    asked = (json.dumps({key: query[key] for key in ("user", "tags")}) for query in queries * 10)
+    batch.write_text("\n".join(asked))
     lines = {
         "--help": ["--help"],
         "status": ["status", path],
@@ -165,43 +179,38 @@ def described(cost):
     return f"{cost.seconds:.3g} s, {cost.peak_gib:.1f} GiB"
 
 
-def stage_times(name, path):
-    """Whole commands. Stages that an earlier benchmark left current are built again."""
-    row = {
-        stage: described(command("build", path, "--only", stage, "--force"))
-        for stage in ("cooccurrence", "influence")
-    }
-    with tagfield.open(path) as store:
-        discard_stages(store.db, ["ranker"])
-    row["ranker"] = described(command("build", path, "--only", "ranker"))
-    flags = [
-        part
-        for method in USUAL_METHODS
-        if method != DEFAULT_METHOD
-        for part in ("--method", method)
-    ]
-    protocol = "latest" if name in REAL_SETS else "hu"
-    cost = command("evaluate", path, "--protocol", protocol, *flags, "--json")
-    queries = json.loads(cost.result)["queries"]
-    return row | {"evaluate": f"{described(cost)} (`{protocol}`, {queries:,} queries)"}
+def whole_commands(python, path):
+    """A small store's first build may compile the kernels, so its second is the one that counts."""
+    for _ in range(1 if path.stat().st_size > LARGE_STORE else 2):
+        build = command("build", path, "--force", python=python)
+    evaluate = "evaluate", path, *(f"--method={method}" for method in METHODS)
+    first, second = (command(*evaluate, python=python) for _ in range(2))
+    costs = {"`build`": build, "`evaluate`": first, "`evaluate` again": second}
+    return {name: described(cost) for name, cost in costs.items()}
+
+
+def discard_models(path):
+    """Those of an earlier run would spare the first `evaluate` its training."""
+    with tagfield.open(path) as store, store.db.session():
+        models = [name for name in finished_stages(store.db) if name.startswith(MODEL_PREFIX)]
+        discard_stages(store.db, models)
 
 
 def main():
-    stages, singles, batches, starts = [], [], [], []
+    commands, singles, batches, starts = [], [], [], []
     for name in wanted_sets():
         path, row = store_path(name), {"Data": label(name)}
-        stages.append(row | stage_times(name, path))
+        discard_models(path)
+        releases = [(row | {"Release": "this"}, sys.executable, path)]
+        if EARLIER:
+            releases.append((row | {"Release": "earlier"}, EARLIER, earlier_store(path)))
+        commands += [named | whole_commands(python, own) for named, python, own in releases]
         batch, sets = in_new_process(beside_scipy, path).result
         batches.append(row | batch)
-        releases = [("this", sys.executable, path)]
-        releases += [("earlier", EARLIER, earlier_store(path))] if EARLIER else []
-        for release, python, own in releases:
-            named = row | {"Release": release}
+        for named, python, own in releases:
             singles += [named | times for times in query_times(python, own, sets)]
             starts.append(named | start_up(python, own, sets["random photos"]))
-    print_table(
-        "`build --only STAGE`, and `evaluate` with the usual methods but the default", stages
-    )
+    print_table(f"A plain `build`, and `evaluate` with {', '.join(METHODS)}", commands)
     singles.sort(key=lambda row: (row["Data"], row["Queries"], row["Method"]))
     print_table("Queries through the Python API (ms a query)", singles)
     print_table("`hu` in batch (queries a second)", batches)

@@ -1,6 +1,8 @@
 """For queries.py: time sets of queries through the public API, so that any release can run it.
 
 Usage: query_timer.py STORE METHOD... < {"name of a set": [query, ...]}
+
+A release is given only the keys of a query that it knows.
 """
 
 import json
@@ -11,6 +13,9 @@ import numpy as np
 
 import tagfield
 
+FIRST_QUERIES = 9
+OTHER_QUERIES = 50  # enough to push a user out of any cache of recent ones
+
 
 def milliseconds(work, *arguments, **keywords):
     start = time.perf_counter()
@@ -19,21 +24,29 @@ def milliseconds(work, *arguments, **keywords):
 
 
 def times(path, method, queries, others):
-    """`First` is the set's first query, whose user has not asked lately."""
+    """`First` is the median of queries whose user has not asked lately."""
     with tagfield.open(path) as store:
         list(store.recommend_many(queries, method=method))  # brings the pages into memory
         many = milliseconds(store.recommend_many, queries, method=method)
-        for query in others:  # push the set's user out of the cache of recent ones
-            store.recommend(**query, method=method)
         single = [milliseconds(store.recommend, **query, method=method) for query in queries]
+        firsts = []
+        for query in queries[:FIRST_QUERIES]:
+            for other in [o for o in others if o["user"] != query["user"]][-OTHER_QUERIES:]:
+                store.recommend(**other, method=method)
+            firsts.append(milliseconds(store.recommend, **query, method=method))
     median, slowest = np.quantile(single, [0.5, 0.99]).tolist()
-    return {"First": single[0], "Median": median, "99%": slowest, "In batch": many / len(queries)}
+    first, in_batch = np.median(firsts).item(), many / len(queries)
+    return {"First": first, "Median": median, "99%": slowest, "In batch": in_batch}
+
+
+def understood(query):
+    return {key: query[key] for key in tagfield.Query.model_fields if query.get(key) is not None}
 
 
 if __name__ == "__main__":
     path, *methods = sys.argv[1:]
-    sets = json.load(sys.stdin)
-    others = next(iter(sets.values()))[-50:]
+    sets = {name: [*map(understood, queries)] for name, queries in json.load(sys.stdin).items()}
+    others = next(iter(sets.values()))
     rows = [
         {"Queries": name, "Method": method} | times(path, method, queries, others)
         for name, queries in sets.items()
