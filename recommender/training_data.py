@@ -56,7 +56,6 @@ class TrainingData:
     tag_settings: TagSettings = field(default_factory=TagSettings)
     texts: Callable[[Array], Texts] = _no_texts
     once: Memo = field(default_factory=Memo, init=False)
-    ranker: Any = None  # until its callers move
 
     @property
     def corpus(self) -> Corpus:

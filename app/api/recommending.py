@@ -97,10 +97,8 @@ class RecommendService:
         """The newest build. It is the same object until there is a newer one."""
         return self._newest().models.data
 
-    def model(self, name: str | None = None) -> Any:
+    def model(self, name: str) -> Recommender:
         """A method on the newest build. One that trains is fitted when first wanted, and kept."""
-        if name is None:  # until its callers move
-            return self.data()
         return self._model(self._newest(), name)
 
     def batch(self, queries: Sequence[Query]) -> QueryBatch:
