@@ -136,7 +136,8 @@ def _crawl(crawl: Json, tallies: Tallies) -> Json | None:
     done = max(0, lists - crawl["pending"] - crawl["failed"] - crawl["awaiting_refresh"])
     text = f"{done:,} of the {counted(lists, 'list')} found so far"
     if crawl["running"]:
-        state = ": ".join(filter(None, ["Crawling", crawl["stage"]]))
+        stage = "seeds" if crawl["stage"] == "hop 0" else crawl["stage"]
+        state = f"Crawling: {stage}" if stage else "Crawling"
         text = f"{text}, about {duration(crawl['left']['seconds'])} left"
     elif condition == "finished":
         state, text = "Crawl finished", ""
