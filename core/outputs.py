@@ -24,6 +24,7 @@ NAMED_FIGURE = "influence-network"  # it shows screen names, and 0.2.0 saved it 
 PAGE_SUFFIXES = (".html", ".htm")
 
 _DRAFT_PREFIX, _DRAFT_LOCK = ".export-", ".lock"
+_EXPORT_SUFFIXES = {".csv", ".parquet", ".graphml", ".jsonl", ".qrels"}
 _METADATA_BYTES = 16 * 1024
 
 
@@ -62,8 +63,16 @@ def replacing(
 def remove_dead_drafts(folder: Path) -> None:
     """A killed run leaves its draft, which may hold real ids. A running one holds its lock."""
     for draft in folder.glob(f"{_DRAFT_PREFIX}{'[a-z0-9_]' * 8}/"):
-        with suppress(OSError), FileLock(draft / _DRAFT_LOCK, blocking=False):
-            shutil.rmtree(draft)
+        with suppress(OSError):
+            if _is_draft(draft):
+                with FileLock(draft / _DRAFT_LOCK, blocking=False):
+                    shutil.rmtree(draft)
+
+
+def _is_draft(folder: Path) -> bool:
+    """It holds our lock, or nothing but the kinds of file that an export writes."""
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != DATA_SHEET)
+    return (folder / _DRAFT_LOCK).exists() or all(file.suffix in _EXPORT_SUFFIXES for file in files)
 
 
 def _publish(draft: Path, folder: Path, earlier: Collection[str], like: Path | None) -> None:

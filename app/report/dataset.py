@@ -51,7 +51,7 @@ def _corpus_remedy(source: Source) -> str:
             "No photo meets the minimums. `tagfield build --min-tags 1 --min-users 1` lifts them."
         )
     if "tags" in source.stages:
-        return "The index cannot be read. `tagfield build --force` makes it again."
+        return "The index cannot be read. `tagfield build` makes it again."
     return "No tags have been counted. `tagfield build` counts them."
 
 
@@ -134,8 +134,9 @@ def _repeats(corpus: Corpus) -> Chart:
 
 
 def _commonest_tags(corpus: Corpus) -> Table:
+    tags = np.flatnonzero(corpus.tag_photos[:COMMONEST_TAGS])
     rows = [
-        [corpus.tags[tag], f"{corpus.tag_photos[tag]:,}", f"{corpus.tag_users[tag]:,}"]
-        for tag in np.flatnonzero(corpus.tag_photos[:COMMONEST_TAGS]).tolist()
+        [label, f"{corpus.tag_photos[tag]:,}", f"{corpus.tag_users[tag]:,}"]
+        for tag, label in zip(tags, corpus.labels(np.full_like(tags, -1), tags), strict=True)
     ]
     return Table("The commonest tags", ["Tag", "Photos", "Users"], rows, [])

@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib import font_manager, rc_context, style
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from tagfield.config.report import ReportSettings
 from tagfield.core.outputs import FIGURE_CREATOR, PSEUDONYMOUS_CREATOR, ends_of
@@ -24,6 +25,7 @@ STYLE: Any = {
     "text.parse_math": False,  # a $ in a name is a dollar
     "savefig.dpi": 220,  # of a map's land and dots; all else is vectors
     "date.converter": "concise",
+    "text.hinting": "no_hinting",  # measure text as SVG and PDF will draw it
     "timezone": "UTC",
     "font.size": 8.5,
     "text.color": INK,
@@ -110,6 +112,8 @@ def _rendered(
         chart.draw(figure.add_subplot())
         if stamp:
             figure.supxlabel(stamp, x=0.99, ha="right", size=7, color=MUTED)
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)  # or saving would draw it twice
         figure.savefig(file, format=form, metadata=dict.fromkeys(blank) | {"Creator": creator})
     return file.getvalue()
 

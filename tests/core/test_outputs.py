@@ -26,14 +26,16 @@ def test_a_failure_leaves_nothing(tmp_path):
 
 
 def test_a_dead_draft_goes_and_a_running_one_stays(tmp_path):
-    for name in (".export-k1lled_x", ".export-notes"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "users.csv").touch()
+    for name in (".export-k1lled_x/a.csv", ".export-settings/a.toml", ".export-old/a.csv"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
     with replacing(tmp_path) as slow:
         (slow / "slow.csv").touch()
         with replacing(tmp_path) as quick:
             (quick / "quick.csv").touch()
-    assert names(tmp_path) == [".export-notes", ".export-notes/users.csv", "quick.csv", "slow.csv"]
+    kept = [".export-old/a.csv", ".export-settings/a.toml", "quick.csv", "slow.csv"]
+    assert [name for name in names(tmp_path) if (tmp_path / name).is_file()] == kept
+    assert not (tmp_path / ".export-k1lled_x").exists()
 
 
 def test_a_file_is_no_more_open_than_the_store_or_the_file_it_replaces(tmp_path):
