@@ -42,7 +42,7 @@ def replacing(
     """
     is_new = not folder.exists()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        _make(folder, like)
     except OSError as error:
         raise DataError(
             f"cannot make the folder {folder}: {error.strerror}; name another"
@@ -58,6 +58,13 @@ def replacing(
     finally:
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def _make(folder: Path, like: Path | None) -> None:
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        if like:
+            tighten(folder, like)
 
 
 def remove_dead_drafts(folder: Path) -> None:
@@ -85,7 +92,7 @@ def _publish(draft: Path, folder: Path, earlier: Collection[str], like: Path | N
         stale.unlink(missing_ok=True)
     # The data sheet goes first, so that a kill leaves no file that it does not list.
     for file, target in sorted(files.items(), key=lambda move: move[0].name != DATA_SHEET):
-        target.parent.mkdir(parents=True, exist_ok=True)
+        _make(target.parent, like)
         file.replace(target)
 
 

@@ -50,6 +50,14 @@ def test_a_file_is_no_more_open_than_the_store_or_the_file_it_replaces(tmp_path)
     assert (tmp_path / "new.csv").stat().st_mode & 0o777 == 0o640
 
 
+def test_new_folders_are_no_more_open_than_the_store(tmp_path):
+    (store := tmp_path / "store.db").touch(0o600)
+    with replacing(tmp_path / "out", like=store) as draft:
+        (draft / "split").mkdir()
+        (draft / "split" / "test.csv").touch()
+    assert [path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")] == [0] * 4
+
+
 @pytest.mark.parametrize(
     ("name", "text", "refused"),
     [
