@@ -50,8 +50,8 @@ def find_inputs(
     if not all(isinstance(path, Path) for path in given):
         return Inputs(iter([read_object(data, settings) for data in given]))
     found = (source for path in given for source in find_sources(path, stack))
-    here = Path.cwd()  # a file that is named twice, or beside its folder, is read once
-    sources = list({source.location.removeprefix(f"{here}/"): source for source in found}.values())
+    here = f"{Path.cwd()}/"  # a file that is named twice, or beside its folder, is read once
+    sources = list({source.location.removeprefix(here): source for source in found}.values())
     wanted = settings.format
     if wanted == "hetrec" or (not wanted and is_hetrec(sources)):
         return Inputs(read_hetrec(sources, settings.encoding), "hetrec")

@@ -13,8 +13,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from compression import zstd
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -45,7 +45,7 @@ _DAMAGE = (
 )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Source:
     """One file, which can be read more than once."""
 
@@ -56,16 +56,15 @@ class Source:
     packed_share: float = 1.0  # of its size, inside a zip
     position: int = 0  # how far the reader has come, out of `size`
     unit: str = "line"  # what the numbers in messages count
+    name: str = field(init=False)  # in lower case, and without a suffix such as .gz
 
-    @cached_property
+    def __post_init__(self) -> None:
+        name = self.location.rpartition("/")[2].lower()
+        self.name = name.rpartition(".")[0] if name.endswith(_PACKED_SUFFIXES) else name
+
+    @property
     def path(self) -> PurePath:
         return PurePath(self.location)
-
-    @cached_property
-    def name(self) -> str:
-        """In lower case, and without a suffix such as .gz."""
-        name = self.location.rpartition("/")[2].lower()
-        return name.rpartition(".")[0] if name.endswith(_PACKED_SUFFIXES) else name
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(f"{self.location}{f', {self.unit} {line}' if line else ''}: {cause}")
@@ -100,8 +99,11 @@ class Source:
         if self.location.endswith(_PACKED_SUFFIXES):
             with self.open() as stream:
                 return stream.read(limit)
-        with _naming_damage(self.location), self.open_packed() as packed:
-            return packed.read(min(limit, self.size))
+        try:
+            with self.open_packed() as packed:
+                return packed.read(min(limit, self.size))
+        except _DAMAGE as error:
+            raise _damage_error(self.location, error) from None
 
     @contextmanager
     def open_seekable(self, start: bytes) -> Iterator[IO[bytes]]:
@@ -139,10 +141,14 @@ class _Metered(io.RawIOBase):
 def _naming_damage(path: str | PurePath) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
     except _DAMAGE as error:
-        raise InputError(f"cannot read {path}: {error}; fetch or pack it again") from None
+        raise _damage_error(path, error) from None
+
+
+def _damage_error(path: str | PurePath, error: Exception) -> InputError:
+    if isinstance(error, FileNotFoundError | PermissionError | NotADirectoryError):
+        return InputError(f"cannot read {path}: {error.strerror}; check the path")
+    return InputError(f"cannot read {path}: {error}; fetch or pack it again")
 
 
 def find_sources(path: Path, stack: ExitStack) -> list[Source]:
@@ -188,8 +194,8 @@ def _unnamed_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _sources_of_file(path: str, stack: ExitStack, *, was_named: bool) -> list[Source]:
-    file = Path(path)
-    whole = Source(path, file.stat().st_size, lambda: file.open("rb"), was_named)
+    # pathlib would take as long as reading, where there is a file a photo.
+    whole = Source(path, os.stat(path).st_size, lambda: open(path, "rb"), was_named)  # noqa: PTH116, PTH123, SIM115
     if not path.lower().endswith(".zip"):
         return [whole]
     archive = stack.enter_context(zipfile.ZipFile(path))

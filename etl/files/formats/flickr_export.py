@@ -25,10 +25,11 @@ _PHOTO_KEYS = {
     "photo_id": "id", "uploaded": "date_imported", "title": "name", "taken": "date_taken",
     "description": "description", "license": "license", "views": "count_views", "url": "original",
 }  # fmt: skip
+_TYPED = ("latitude", "longitude", "is_public")  # the others are read as text
 _FIELDS: dict[Kind, tuple[str, ...]] = {
     "users": ("user_id", "name", "contacts_state", "photos_state", "groups_state"),
     "groups": ("group_id", "name"),
-    "photos": (*_PHOTO_KEYS, *PLACE, "user_id", "is_public", "tags"),
+    "photos": (*_PHOTO_KEYS, *PLACE, "tags", "is_public", "user_id"),
     "contacts": ("user_id", "contact_id"),
     "memberships": ("user_id", "group_id"),
     "pools": ("group_id", "photo_id"),
@@ -66,9 +67,9 @@ def _account(
     for files in batched(photo_files, PHOTOS_PER_BATCH, strict=False):
         photos, pools, groups = [], [], set()
         for source in files:
-            photo, is_public, its_groups = _read(source, _photo)
-            photos.append((*photo[:-1], owner, "yes" if is_public else "no", photo[-1]))
-            if its_groups and (is_public or settings.include_private):
+            photo, its_groups = _read(source, _photo)
+            photos.append((*photo, owner))
+            if its_groups and (photo[-1] or settings.include_private):
                 pools += [(group, photo[0]) for group, _ in its_groups]
                 groups.update(its_groups)
             export.position += source.size
@@ -90,24 +91,27 @@ def _account(
     yield _rows(export, "users", [(owner, name, *states)])
 
 
-def _photo(photo: dict[str, Any]) -> tuple[tuple[Any, ...], bool, list[Any]]:
-    """Its values with the tags last, whether it is public, and its groups."""
+def _photo(photo: dict[str, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    """Its values, the last of which is whether it is public, and its groups."""
     if "id" not in photo:
         raise KeyError("id")
-    tags = "\t".join([as_text(tag) or "" for tag in photo.get("tags") or ()])
+    tags = [tag["tag"] if isinstance(tag, dict) else tag for tag in photo.get("tags") or ()]
+    try:
+        joined = "\t".join(tags)
+    except TypeError:  # a tag such as 2010 may be a number
+        joined = "\t".join(as_text(tag) or "" for tag in tags)
     is_public = str(photo.get("privacy")).strip().lower() == "public"
-    values = (*map(photo.get, _PHOTO_KEYS.values()), *_place(photo.get("geo")), tags)
-    return values, is_public, _groups(photo)
+    values = (*map(photo.get, _PHOTO_KEYS.values()), *_place(photo.get("geo")), joined, is_public)
+    return values, _groups(photo)
 
 
 def _place(geo: Any) -> tuple[Any, Any, Any]:
     if not geo:
         return None, None, None
     place = geo[0] if isinstance(geo, list) else geo
-    latitude, longitude = (str(place.get(name) or 0) for name in PLACE[:2])
-    if "." not in latitude + longitude and max(abs(int(latitude)), abs(int(longitude))) > 180:
-        latitude, longitude = f"{latitude}e-6", f"{longitude}e-6"  # millionths of a degree
-    return latitude, longitude, place.get("accuracy")
+    latitude, longitude = float(place.get("latitude") or 0), float(place.get("longitude") or 0)
+    scale = 1e6 if abs(latitude) > 180 or abs(longitude) > 180 else 1  # millionths of a degree
+    return latitude / scale, longitude / scale, place.get("accuracy")
 
 
 def _groups(document: dict[str, Any]) -> list[tuple[str | None, str | None]]:
@@ -139,9 +143,10 @@ def _read[Value](source: Source, extract: Callable[[dict[str, Any]], Value]) -> 
 
 def _rows(source: Source, kind: Kind, rows: list[Any]) -> RawRows:
     lines = [0] * len(rows)
+    values = zip(*rows, strict=True) if rows else [()] * len(_FIELDS[kind])
     columns = {
-        field: text_column(source, lines, [row[at] for row in rows], field)
-        for at, field in enumerate(_FIELDS[kind])
+        field: pa.array(column) if field in _TYPED else text_column(source, lines, column, field)
+        for field, column in zip(_FIELDS[kind], values, strict=True)
     }
     return RawRows(
         Layout.of(kind, *columns), pa.table({**columns, "line": pa.repeat(0, len(rows))})
