@@ -27,10 +27,19 @@ UNKNOWN_PHOTO = "of an unknown photo, which may be a forgotten user's; import th
 
 @dataclass(frozen=True)
 class ImportSummary:
+    """What an import did.
+
+    Attributes:
+        files: The files that were read, in order.
+        tables: By table, how many rows were `read`, `added`, `updated`, `unchanged` and `merged`
+            into another row, and how many were `skipped` for each reason.
+    """
+
     files: list[str]
     tables: dict[Kind, TableCounts]
 
     def as_json(self) -> dict[str, Any]:
+        """The summary as `import --json` prints it."""
         tables = {name: vars(counts) for name, counts in self.tables.items()}
         return {"files": self.files, "tables": tables}
 

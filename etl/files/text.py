@@ -19,13 +19,14 @@ from tagfield.etl.files.sources import Source, find_sources
 LINE_LIMIT = 8 << 20  # characters, of a line or of a record
 BLOCK = 4 << 20
 CHUNK = 1 << 16
+_READ_AS_UTF8 = ("ascii", "utf-8", "utf-8-sig")
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _CONTINUATIONS = bytes(range(0x80, 0xC0))  # of a character in UTF-8
 
 # Left to choose among every code page, chardet mistakes a short sample for a rare one.
 _ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "cp932", "gb18030", "cp949",
 )  # fmt: skip
 
@@ -99,7 +100,7 @@ class Text:
         """Hold at least this many bytes. False if the file ends first."""
         while len(self._unread) < size:
             data = content = self._stream.read(max(size - len(self._unread), CHUNK))
-            if self.encoding not in ("utf-8", "utf-8-sig"):
+            if self.encoding not in _READ_AS_UTF8:
                 try:
                     content = self._decoder.decode(data, not data).encode(errors="surrogatepass")
                 except UnicodeError:
@@ -111,10 +112,8 @@ class Text:
 
     def _take(self, size: int) -> bytes:
         content, self._unread = self._unread[:size], self._unread[size:]
-        try:
-            pa.array([content], pa.binary()).cast(
-                pa.string()
-            )  # checks it faster than Python decodes it
+        try:  # Arrow checks it faster than Python decodes it
+            pa.array([content], pa.binary()).cast(pa.string())
         except pa.ArrowInvalid:
             valid = content.decode(errors="replace").partition("\ufffd")[0]
             raise self._undecodable(valid.encode()) from None

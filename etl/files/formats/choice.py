@@ -54,7 +54,7 @@ def read_file(source: Source, settings: ImportSettings, reporter: Reporter) -> I
         yield from graphs.read_matrix_market(source)
     else:
         encoding = settings.encoding or detect_encoding(source)
-        if not settings.encoding and not encoding.lower().startswith("utf"):
+        if not settings.encoding and not encoding.lower().startswith(("ascii", "utf")):
             reporter.note(f"{source.path}: read as {encoding} (--encoding overrides)")
         opening = start.decode(encoding, "ignore").lstrip("\ufeff \t\r\n")
         is_json = re.match(r"\{|\[\s*[\[{\]]|jsonFlickr", opening)
