@@ -122,7 +122,7 @@ class Evaluator:
     def _request(self) -> str:
         tuned_by = self._lead_metric if self.grids else None
         code = [code_digest(self.methods[name]) for name in self._described["methods"]]
-        asked = [self._described, self.names, self.tags_stage.inputs, self.settings.tune]
+        asked: list[object] = [self._described, self.names, self.tags_stage.inputs, self.settings.tune]
         asked += [tuned_by, code]
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
