@@ -8,14 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from tagfield.config.file import packaged_toml
-from tagfield.config.methods import USUAL_METHODS as USUAL_METHODS  # until its callers move
 from tagfield.config.methods import check_name
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.config.settings import Pairs, Settings, Texts, listed
 from tagfield.core.errors import SettingsError
 from tagfield.core.fields import PLACE, QUERY_FIELDS
 
-Metric = str  # until its callers move
 Breakdown = Literal["photos", "contacts", "groups", "new-users", "near-copies", "used-before"]
 USUAL_METRICS = ("mrr", "map", "p@5", "p@10", "s@1", "s@3", "s@5")  # every evaluation has these
 # What `without` can withhold, and the query keys of each.

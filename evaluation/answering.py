@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,51 +21,60 @@ from tagfield.recommender.rankings import Rankings
 from tagfield.recommender.training_data import TrainingData
 
 
+class Answers(NamedTuple):
+    places: Sequence[int]  # among the test set's queries
+    batch: QueryBatch
+    lists: dict[str, Rankings]  # each model's, in the batch's numbers
+
+
 class TestQueries:
     """A test set's queries as methods get them: with no hidden tag, and no `withheld` key."""
 
     def __init__(self, test_set: TestSet, data: TrainingData, withheld: Set[str]) -> None:
         self.test_set, self.data = test_set, data
-
-        def photos(history: Sequence[Json]) -> tuple[Photo, ...]:
-            # The store has a history photo's title whether or not a query's own is given.
-            hidden = withheld - {"title", "description"}
-            return tuple(Photo.model_construct(**_record(photo, hidden)) for photo in history)
-
+        self._uploads = None if "history" in withheld else test_set.uploads
+        # The store has an earlier photo's texts, whether or not a query's own are given.
+        self._withheld_in_history = withheld - {"title", "description"}
         records = [_record(query, withheld) for query in test_set.queries]
+        self._keys = {key for record in records for key, value in record.items() if value != ()}
         for record in records:
-            record["history"] = photos(record.get("history", ()))
+            record["history"] = self._photos(record.get("history", ()))
         self._queries = [Query.model_construct(**record) for record in records]
-        uploads = {} if "history" in withheld else test_set.uploads
-        self._uploads = {user: Uploads(data, photos(own)) for user, own in uploads.items()}
-        keys = {key for record in records for key, value in record.items() if value != ()}
-        self._keys = keys | ({"history"} if uploads else set())
 
     def inputs(self, model: Recommender) -> list[str]:
         """Those of the model's inputs that some query has."""
-        keys = self._keys | ({"place"} if "latitude" in self._keys else set())
-        return [key for key in model.inputs if key in keys]
+        has = {"place": "latitude" in self._keys, "history": self._uploads is not None}
+        return [key for key in model.inputs if key in self._keys or has.get(key)]
 
-    def answers(
-        self, models: Mapping[str, Recommender], reporter: Reporter
-    ) -> Iterator[tuple[Sequence[int], QueryBatch, dict[str, Rankings]]]:
-        """Batch by batch, the queries' places and each model's lists, in the batch's numbers."""
-        depth, count = self.test_set.split.settings["depth"], len(self._queries)
+    def answers(self, models: Mapping[str, Recommender], reporter: Reporter) -> Iterator[Answers]:
+        """Batch by batch, on every core."""
 
-        def answer(places: Sequence[int]) -> tuple[Sequence[int], QueryBatch, dict[str, Rankings]]:
-            queries = [self._queries[place] for place in places]
-            batch = QueryBatch.of(self.data, queries, self._uploads, replay=True, depth=depth)
-            return places, batch, {name: model.rank(batch, depth) for name, model in models.items()}
+        def answer(numbered: tuple[Sequence[int], QueryBatch]) -> Answers:
+            places, batch = numbered
+            lists = {name: model.rank(batch, batch.depth) for name, model in models.items()}
+            return Answers(places, batch, lists)
 
-        for answered in in_threads(answer, batched(range(count), BATCH_SIZE, strict=False)):
-            reporter.progress("answering queries", answered[0][-1] + 1, count)
-            yield answered
+        spans = batched(range(len(self._queries)), BATCH_SIZE, strict=False)
+        for answers in in_threads(answer, ((places, self._batch(places)) for places in spans)):
+            reporter.progress("answering queries", answers.places[-1] + 1, len(self._queries))
+            yield answers
+
+    def _batch(self, places: Sequence[int]) -> QueryBatch:
+        queries, uploads = [self._queries[place] for place in places], {}
+        if self._uploads:
+            users = dict.fromkeys(str(query.user) for query in queries)
+            uploads = {u: Uploads(self.data, self._photos(self._uploads.of(u))) for u in users}
+        depth = self.test_set.split.settings["depth"]
+        return QueryBatch.of(self.data, queries, uploads, replay=True, depth=depth)
+
+    def _photos(self, history: Sequence[Json]) -> tuple[Photo, ...]:
+        records = (_record(photo, self._withheld_in_history) for photo in history)
+        return tuple(Photo.model_construct(**record) for record in records)
 
 
 def _record(photo: Json, withheld: Set[str]) -> Json:
-    return {key: value for key, value in photo.items() if key not in withheld} | {
-        "tags": tuple(photo["tags"])
-    }
+    kept = {key: value for key, value in photo.items() if key not in withheld}
+    return kept | {"tags": tuple(photo["tags"])}
 
 
 class RankCollector:
@@ -97,9 +107,14 @@ class RankCollector:
     def _add(self, places: Sequence[int], lists: Array) -> Array:
         """Returns which of the (queries, depth) suggestions are hidden tags."""
         hidden = self._test_set.hidden.take(np.array(places))
-        entries, found = np.nonzero(lists[hidden.rows] == hidden.values[:, None])
-        ranks, used = np.zeros(len(hidden.values), np.int64), np.zeros(lists.shape, np.bool_)
-        ranks[entries], used[hidden.rows[entries], found] = found + 1, True
+        # A query's tags are numbered apart from other queries', so one search finds them all.
+        starts = np.arange(len(lists))[:, None] * (self._test_set.tag_count + 1)
+        wanted, listed = starts[hidden.rows, 0] + hidden.values, starts + lists
+        order = np.argsort(wanted)
+        entries = order[wanted[order][:-1].searchsorted(listed)]
+        used = wanted[entries] == listed
+        ranks = np.zeros(len(wanted), np.int64)
+        ranks[entries[used]] = np.nonzero(used)[1] + 1
         self._ranks.append(ranks)
         self._lengths.append((lists >= 0).sum(axis=1))
         self._exposure.add(lists)

@@ -1,6 +1,7 @@
 """The result of an experiment: methods down the side, and stores and protocols across."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +19,9 @@ from tagfield.evaluation.tables import (
     TEST_NOTE,
     Json,
     Table,
+    chosen_settings,
     input_notes,
     mark,
-    qualified,
     significance_mark,
 )
 
@@ -144,11 +145,14 @@ class Experiment:
     def _details(self, column: Json) -> Iterator[str]:
         yield from column["notes"]
         yield from input_notes(column, {name: name for name in self.plan.methods})
-        for name in self.plan.methods:
-            if (label := qualified(column, name, name)) != name:
-                chosen = (tuning["chosen"].items() for tuning in column["tuning"].get(name, ()))
-                values = dict.fromkeys(", ".join(f"{k} = {v}" for k, v in c) for c in chosen)
-                yield f"{label}{': ' * bool(values)}{' or '.join(values)}."
+        lacking = defaultdict(list)
+        for name in filter(column["lacks"].__contains__, self.plan.methods):
+            lacking[column["lacks"][name]].append(name)
+        yield from (f"With {lack}: {', '.join(names)}." for lack, names in lacking.items())
+        if without := column["settings"]["without"]:
+            yield f"Without {' or '.join(without)}."
+        for name, seeds in column["tuning"].items():
+            yield f"Tuned {name}: {'; '.join(dict.fromkeys(map(chosen_settings, seeds)))}."
 
     def _differences(self, title: str, columns: list[Json]) -> Table:
         def cell(pair: Json | None) -> str:

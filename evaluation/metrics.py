@@ -33,16 +33,16 @@ class HiddenRanks:
 
     def over_hits(self, k: int, gain: Callable[[Array, Array], Array]) -> Array:
         """(queries,) Σ_i gain(i, kᵢ)."""
-        queries, ranks = self._hits
-        places = np.arange(1, len(ranks) + 1) - queries.searchsorted(queries)
+        queries, places, ranks = self._hits
         return np.bincount(queries, gain(places, ranks) * (ranks <= k), len(self.ranks))
 
     @cached_property
-    def _hits(self) -> tuple[Array, Array]:
+    def _hits(self) -> tuple[Array, Array, Array]:
         queries, ranks = self.ranks.rows, self.ranks.values
         order = np.lexsort((ranks, queries))
         order = order[ranks[order] > 0]
-        return queries[order], ranks[order]
+        queries, ranks = queries[order], ranks[order]
+        return queries, np.arange(1, len(ranks) + 1) - queries.searchsorted(queries), ranks
 
 
 type Metric = Callable[[HiddenRanks, int], Array]  # the answers and k, to (queries,) scores
@@ -174,7 +174,7 @@ class Exposure:
 
 
 def parse_metric(name: str) -> tuple[str, int]:
-    """ "nDCG@20" gives ("ndcg", 20). Raises SettingsError for what is no metric."""
+    """The name and the k of a metric such as "nDCG@20". Raises SettingsError for any other text."""
     match = re.fullmatch(r"([^@]+)(?:@([1-9][0-9]{0,8}))?", name.lower())
     if not match or match[1] not in (*METRICS, *Exposure.METRICS):
         raise SettingsError(

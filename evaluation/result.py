@@ -110,5 +110,9 @@ def as_text(table: Table, form: str) -> str:
     style, title = (
         ("github", f"### {table.title}") if form == "markdown" else ("simple", table.title)
     )
-    body = tabulate(table.rows, table.header, style, disable_numparse=True)
+    escape = str.maketrans({"|": r"\|"} if form == "markdown" else {})
+    header, *rows = (
+        [cell.translate(escape) for cell in row] for row in (table.header, *table.rows)
+    )
+    body = tabulate(rows, header, style, disable_numparse=True)
     return "\n\n".join(filter(None, [title, body, "\n".join(table.notes)]))

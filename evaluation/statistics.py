@@ -109,10 +109,12 @@ def _resampled_means(totals: dict[str, Array], sample: Sample, seed: int) -> dic
     random, users = np.random.default_rng(seed), len(sums)
 
     def resample(times: int) -> Array:
-        draws = random.integers(users, size=(times, users))
-        return np.asarray(np.array([np.bincount(d, minlength=users) for d in draws], float) @ sums)
+        draws = random.integers(users, size=(times, users)) + users * np.arange(times)[:, None]
+        counts = np.bincount(draws.ravel(), minlength=times * users).reshape(times, users)
+        return np.asarray(counts.astype(np.float64) @ sums)
 
-    drawn = np.vstack([resample(100) for _ in range(RESAMPLES // 100)])
+    at_once = RESAMPLES if users < 2000 else 100  # which bounds the memory
+    drawn = np.vstack([resample(at_once) for _ in range(RESAMPLES // at_once)])
     return dict(zip(totals, np.hsplit(drawn[:, 1:] / drawn[:, :1], len(totals)), strict=True))
 
 

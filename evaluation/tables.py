@@ -7,7 +7,6 @@ from itertools import product
 from typing import Any
 
 from tagfield.config.evaluate import MIN_USERS, USUAL_METRICS
-from tagfield.config.settings import listed
 
 type Json = dict[str, Any]
 BREAKDOWN_TITLES = {
@@ -35,7 +34,7 @@ def tables(summary: Json, by: Sequence[str] = (), metrics: Sequence[str] = ()) -
 
     The first of `metrics` has its interval printed, and each has a table for each breakdown.
     """
-    metrics = listed(metrics) or summary["shown_metrics"] or ["map"]
+    metrics = metrics or summary["shown_metrics"] or ["map"]
     is_usual = set(metrics) <= set(USUAL_METRICS)
     shown: set[str] = set()
     for preset in summary["presets"].values():
@@ -141,7 +140,7 @@ def _notes(summary: Json, sized: Json, blocks: list[Json], rows: dict[str, str])
     sizes = ", ".join(f"{sized[size]:,} {text}" for size, text in SIZES.items())
     notes = [f"Split {summary['split']}: {sizes}.", *summary["notes"]]
     if not summary["current"]:
-        notes.append("The store's data has changed since this split was cut.")
+        notes.append("These figures are of older data than the store now holds.")
     labels = {name: label for label, name in rows.items()}
     if tested := [block for block in blocks if block["p_values"]]:
         baseline = tested[0]["baseline"]
@@ -172,5 +171,8 @@ def input_notes(summary: Json, rows: dict[str, str]) -> Iterator[str]:
 def _tuned(summary: Json, rows: dict[str, str]) -> Iterator[str]:
     for label, name in rows.items():
         if tuning := summary["tuning"].get(name):
-            chosen = ", ".join(f"{key} = {value}" for key, value in tuning["chosen"].items())
-            yield f"{label} was tuned on {tuning['split']}: {chosen}."
+            yield f"{label} was tuned on {tuning['split']}: {chosen_settings(tuning)}."
+
+
+def chosen_settings(tuning: Json) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in tuning["chosen"].items())

@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from tagfield.db.splits import Split
 from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.index.snapshot import with_contacts_at
 from tagfield.evaluation.splits import holdout_of
+from tagfield.recommender.history import MAX_HISTORY
 
 # What is known of a photo before anyone tags it, besides its owner and time.
 FIELD_KEYS = {key: field.name for key, field in QUERY_FIELDS.items() if key not in ("tags", "time")}
@@ -32,8 +33,7 @@ class TestSet:
     Attributes:
         training: All that a method may learn from.
         queries: What a method is asked, with the keys of `recommend --batch`.
-        uploads: Under `replay`, each test user's photos after the cut, oldest first. A query's
-            history is those strictly before it.
+        uploads: Under `replay`. A query's history is those strictly before it.
         users: (queries,) numbers in `training`, or -1.
         graph_time: When the contacts in `training` are from, unless they are today's.
     """
@@ -57,28 +57,14 @@ class TestSet:
             | dict(query.fields or stored.get(keys.get(query.photo_id, 0), {}))
             for query, time in zip(split.queries, times, strict=True)
         ]
-        self.uploads: dict[str, list[Json]] = {}
-        if split.settings["protocol"] == "replay" and split.cut is not None:
-            self._read_uploads(db, corpus, split.cut, settings)
-
-    def _read_uploads(self, db: Database, corpus: Corpus, cut: int, settings: TagSettings) -> None:
-        last_query = np.full(len(corpus.users), cut)
-        np.maximum.at(last_query, self.users, [query.time for query in self.split.queries])
-        owners, times = corpus.owners[: corpus.photo_count], corpus.times[: corpus.photo_count]
-        photos = np.flatnonzero((times > cut) & (times < last_query[owners]))
-        stored = read_fields(db, corpus.photo_keys[photos].tolist())
-        counts = cache(lambda tag: settings.min_users == 1 or self.training.tags.find(tag) >= 0)
-        for photo, key in zip(photos.tolist(), corpus.photo_keys[photos].tolist(), strict=True):
-            tags = sorted(filter(counts, corpus.tags.texts(corpus.photo_tags[photo].tolist())))
-            if key in stored and len(tags) >= settings.min_tags:
-                upload = {"tags": tags, "time": int(times[photo])} | stored[key]
-                self.uploads.setdefault(corpus.users[owners[photo]], []).append(upload)
+        is_replayed = split.settings["protocol"] == "replay" and split.cut is not None
+        self.uploads = LaterUploads(db, corpus, self, settings) if is_replayed else None
 
     def history(self, query: Json) -> list[Json]:
         """The photos that come with one of `queries`, oldest first."""
-        uploads = self.uploads.get(query["user"], [])
-        earlier = uploads[: bisect_left(uploads, query["time"], key=itemgetter("time"))]
-        return query.get("history") or earlier
+        own = self.uploads.of(query["user"]) if self.uploads else []
+        earlier = own[: bisect_left(own, query["time"], key=itemgetter("time"))]
+        return query.get("history") or earlier[-MAX_HISTORY:]
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -105,6 +91,37 @@ class TestSet:
     @cached_property
     def hidden(self) -> Ragged:
         return self.numbered([query.hidden for query in self.split.queries])
+
+
+class LaterUploads:
+    """The test users' photos between the cut and their last query.
+
+    They may be a fifth of the store, so they are read a user at a time, in the caller's thread.
+    """
+
+    def __init__(
+        self, db: Database, corpus: Corpus, test_set: TestSet, settings: TagSettings
+    ) -> None:
+        self._db, self._corpus, self._min_tags = db, corpus, settings.min_tags
+        self._cut, known = test_set.split.cut, test_set.training.tags
+        self._last = {
+            q.user: q.time for q in sorted(test_set.split.queries, key=attrgetter("time"))
+        }
+        self._counts = cache(lambda tag: settings.min_users == 1 or known.find(tag) >= 0)
+        self.of = lru_cache(1)(self._read)  # a user's queries come together
+
+    def _read(self, user: str) -> list[Json]:
+        corpus, number = self._corpus, self._corpus.users.find(user)
+        photos = np.arange(*corpus.user_photos[number : number + 2])
+        times = corpus.times[photos]
+        photos = photos[(times > self._cut) & (times < self._last[user])]
+        keys = corpus.photo_keys[photos].tolist()
+        stored, uploads = read_fields(self._db, keys), []
+        for photo, key in zip(photos.tolist(), keys, strict=True):
+            tags = corpus.tags.texts(corpus.photo_tags[photo].tolist())
+            if key in stored and len(tags := sorted(filter(self._counts, tags))) >= self._min_tags:
+                uploads.append({"tags": tags, "time": int(corpus.times[photo])} | stored[key])
+        return uploads
 
 
 def read_fields(db: Database, keys: Iterable[int]) -> dict[int, Json]:

@@ -11,6 +11,7 @@ from tagfield.db.results import Json
 from tagfield.evaluation.answering import RankCollector, TestQueries
 from tagfield.evaluation.metrics import is_per_query, list_score, query_scores
 from tagfield.evaluation.outcomes import sample_of
+from tagfield.recommender.interface import Recommender
 from tagfield.recommender.models import Models
 from tagfield.recommender.registry import Method, Methods
 
@@ -40,15 +41,7 @@ def tune(
     for _, method in candidates:
         reporter.progress(f"tuning {method.name}", len(scores), len(candidates))
         model = Models(validation.data, methods)[method]  # dropped after its trial
-        collector = RankCollector(validation.test_set)
-        for places, batch, lists in validation.answers({method.name: model}, SILENT):
-            collector.add_batch(places, batch, lists[method.name])
-        ranks = collector.hidden_ranks()
-        scores.append(
-            float((query_scores(ranks, metric) * sample_of(split).weights).sum())
-            if is_per_query(metric)
-            else list_score(ranks, metric)
-        )
+        scores.append(_score(model, validation, metric) if model.can_answer() else 0)
     chosen, best = candidates[scores.index(max(scores))]
     reporter.progress(f"tuning {best.name}", 1, 1)
     trials = [
@@ -56,3 +49,13 @@ def tune(
         for (values, _), score in zip(candidates, scores, strict=True)
     ]
     return best, {"split": split.name, "metric": metric, "chosen": chosen, "trials": trials}
+
+
+def _score(model: Recommender, queries: TestQueries, metric: str) -> float:
+    collector = RankCollector(queries.test_set)
+    for places, batch, lists in queries.answers({model.name: model}, SILENT):
+        collector.add_batch(places, batch, lists[model.name])
+    if not is_per_query(metric):
+        return list_score(collector.hidden_ranks(), metric)
+    weights = sample_of(queries.test_set.split).weights
+    return float((query_scores(collector.hidden_ranks(), metric) * weights).sum())

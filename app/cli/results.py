@@ -17,7 +17,6 @@ from tagfield.config.settings import listed
 from tagfield.core.errors import SettingsError
 lazy from tagfield.evaluation.result import as_csv, as_text
 lazy from tagfield.evaluation.tables import Table
-lazy from tagfield.pipeline.results import compare, past_evaluation, past_evaluations
 
 
 @click.command("results")
@@ -31,13 +30,13 @@ def command(path: Path, ids: tuple[int, ...], settings: dict[str, Any], as_json:
     settings |= {"format": "json"} if as_json else {}
     metrics = listed(settings.get("metric", ()))
     if len(ids) == 1 and not baseline:
-        click.echo(past_evaluation(store.db, ids[0], metrics).render(**settings))
+        click.echo(store.result(ids[0], metric=metrics).render(**settings))
     elif ids and settings.get("by"):
         raise SettingsError("--by breaks down one evaluation; give one id, without --baseline")
     elif ids:
-        click.echo(compare(store.db, ids, baseline, metrics).render(**settings))
+        click.echo(store.compare(*ids, baseline=baseline, metric=metrics).render(**settings))
     else:
-        rows = [_row(result.summary, metrics) for result in past_evaluations(store.db, metrics)]
+        rows = [_row(result.summary, metrics) for result in store.results(metric=metrics)]
         _print_list(rows, settings.get("format", "table"))
 
 

@@ -31,7 +31,6 @@ from tagfield.pipeline.splits import (
     test_set_of,
     validation_split,
 )
-from tagfield.recommender.history import MAX_HISTORY
 
 PHOTOS_PER_BATCH = 100_000
 COLUMNS = {"user": "user_id"} | {key: f.name for key, f in QUERY_FIELDS.items() if key != "tags"}
@@ -94,7 +93,7 @@ def _write_queries(exporter: Exporter, name: str, test_set: TestSet) -> None:
     with folder.path(f"{name}.jsonl").open("w", encoding="utf-8") as file:
         rows = zip(split.queries, test_set.queries, shared(test_set.queries), strict=True)
         for query, private, line in rows:
-            history = shared(test_set.history(private)[-MAX_HISTORY:])
+            history = shared(test_set.history(private))
             line = {"id": query_id(split, query)} | line | ({"history": history} if history else {})
             if pseudonyms and not test_set.training.dated:
                 del line["time"]  # a rank in the order of the real ids

@@ -65,19 +65,23 @@ class Evaluator:
         self.presets, self.run_files = settings.presets(), settings.run_files()
         self.grids = {n: variants(methods[n], grid) for n, grid in settings.grids().items()}
         self.names = self._method_names()
-        is_social = sum(map(methods.needs_influence, self.names)) > 0  # which checks every name
+        self.parts = {n: part for name in self.names for n, part in methods.tree(name).items()}
+        tried = [method for candidates in self.grids.values() for _, method in candidates]
+        is_social = any(m.settings.needs_influence() for m in (*self.parts.values(), *tried))
 
         with db.only_one("build", wait=True):
             self.built_with = bring_up_to_date(db, ["tags"], reporter)
             self.split = self._split()
             self.validation = validation_split(db, self.split) if self.grids else None
-            is_stored = is_social and self.built_with.mass == "equal"
+            self.corpus = built_corpus(db)
+            has_graph = len(self.corpus.contacts.values) > 0
+            is_stored = is_social and has_graph and self.built_with.mass == "equal"
             if is_stored:
                 bring_up_to_date(db, ["influence"], reporter)
             records = finished_stages(db)
             influence = records.get("influence") if is_stored else None
             self.potential = load_arrays(PotentialField, influence.folder) if influence else None
-            self.corpus, self.tags_stage = built_corpus(db), records["tags"]
+            self.tags_stage = records["tags"]
 
     def _method_names(self) -> list[str]:
         settings = self.settings
@@ -109,20 +113,24 @@ class Evaluator:
     @cached_property
     def _described(self) -> Json:
         """Everything but the data that decides the figures."""
-        trees = [self.methods.tree(name) for name in self.names]
         return {
             "split": self.split.settings,
             "build": self.built_with.model_dump(mode="json", include={*KeptSettings.model_fields}),
             "titles": self.settings.titles,
             "without": list(self.settings.without),
-            "methods": {name: part.described() for tree in trees for name, part in tree.items()},
+            "methods": {name: part.described() for name, part in self.parts.items()},
         }
 
     @cached_property
     def _request(self) -> str:
         tuned_by = self._lead_metric if self.grids else None
-        code = [code_digest(self.methods[name]) for name in self._described["methods"]]
-        asked: list[object] = [self._described, self.names, self.tags_stage.inputs, self.settings.tune]
+        code = list(map(code_digest, self.parts.values()))
+        asked: list[object] = [
+            self._described,
+            self.names,
+            self.tags_stage.inputs,
+            self.settings.tune,
+        ]
         asked += [tuned_by, code]
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 

@@ -72,8 +72,8 @@ def test_it_resumes_and_its_figures_are_those_of_evaluate(file, cli, monkeypatch
 
     recent = rows.loc["hu-pt"]
     cell = "{:.3f}‡ ({:.3f} to {:.3f})".format(*recent[["ndcg@10", "ndcg@10_low", "ndcg@10_high"]])
-    assert cell in markdown and "votes, tuned: m = 50" in markdown
-    assert "rae-sgc, no groups" in markdown and "latest, near-copies: others" in markdown
+    assert cell in markdown and "Tuned votes: m = 50" in markdown
+    assert "With no groups: rae-sgc" in markdown and "latest, near-copies: others" in markdown
     latex = result.render(format="latex")
     assert cell.replace("‡", r"$^\ddagger$") in latex and r"Trial\_1" in latex
     lines = list(csv.DictReader(io.StringIO(result.render(format="csv"))))
