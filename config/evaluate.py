@@ -1,7 +1,7 @@
 """Settings of `evaluate` and `results`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,6 +26,10 @@ SOURCES = {
 }
 DEFAULT_BASELINE = "hu"
 MIN_USERS = 30  # for a test of significance
+
+
+def source_keys(sources: Iterable[str]) -> set[str]:
+    return {key for source in sources for key in SOURCES[source]}
 
 
 def _grid_texts(grids: Any) -> Any:
@@ -94,7 +98,7 @@ class ChoiceSettings(MetricSettings):
         False, description="Let methods see the test photos' titles and descriptions."
     )
     without: Texts = Field(
-        (), title="SOURCE", description=f"Withhold this from methods: {', '.join(SOURCES)}."
+        (), title="SOURCE", description=f"Train and test without this: {', '.join(SOURCES)}."
     )
     trec: Path | None = Field(None, title="DIR", description="Write qrels and run files here.")
 
@@ -109,12 +113,6 @@ class ChoiceSettings(MetricSettings):
         if set(sources) - SOURCES.keys():
             raise ValueError(f"choose from {', '.join(SOURCES)}")
         return tuple(sorted(set(sources)))
-
-    @property
-    def withheld(self) -> set[str]:
-        """The query keys that methods do not get."""
-        sources = [*self.without, *(() if self.titles else ("title", "description"))]
-        return {key for source in sources for key in SOURCES[source]}
 
     def grids(self) -> dict[str, dict[str, list[Any]]]:
         """For each method to tune, the values of each setting."""

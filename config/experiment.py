@@ -17,16 +17,16 @@ class FileTable(Settings):
 class StoreTable(FileTable):
     """`[stores.NAME]`. Paths count from the data folder."""
 
-    path: Path | None = None  # by default NAME.db, in the stores folder
-    import_: Annotated[tuple[Path, ...], BeforeValidator(listed)] = ()  # fills an empty store
+    path: Path | None = None  # of a store that exists
+    import_: Annotated[tuple[Path, ...], BeforeValidator(listed)] = ()  # to make one from
     import_settings: Table = Field(default_factory=dict)
     test: Path | None = None
     protocols: Texts = ()  # in place of the experiment's
 
     @model_validator(mode="after")
     def _has_data(self) -> Self:
-        if not (self.path or self.import_):
-            raise ValueError("give the store a path, or files to import")
+        if bool(self.path) == bool(self.import_):
+            raise ValueError("give the store either a path or files to import")
         return self
 
 

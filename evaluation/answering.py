@@ -1,11 +1,12 @@
 """Putting a test set's queries to models, and finding the hidden tags in their answers."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from itertools import batched
+from itertools import accumulate, batched, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
+from tagfield.config.evaluate import ChoiceSettings, source_keys
 from tagfield.config.recommend import Photo, Query
 from tagfield.core.arrays import Array, Ragged
 from tagfield.core.compiled import in_threads
@@ -16,7 +17,7 @@ from tagfield.evaluation.metrics import Exposure, HiddenRanks
 from tagfield.evaluation.testset import TestSet
 from tagfield.recommender.history import Uploads
 from tagfield.recommender.interface import Recommender
-from tagfield.recommender.query_batch import BATCH_SIZE, QueryBatch
+from tagfield.recommender.query_batch import BATCH_SIZE, QueryBatch, in_batches
 from tagfield.recommender.rankings import Rankings
 from tagfield.recommender.training_data import TrainingData
 
@@ -28,13 +29,15 @@ class Answers(NamedTuple):
 
 
 class TestQueries:
-    """A test set's queries as methods get them: with no hidden tag, and no `withheld` key."""
+    """A test set's queries as methods get them: with no hidden tag, and nothing withheld."""
 
-    def __init__(self, test_set: TestSet, data: TrainingData, withheld: Set[str]) -> None:
+    def __init__(self, test_set: TestSet, data: TrainingData, settings: ChoiceSettings) -> None:
         self.test_set, self.data = test_set, data
-        self._uploads = None if "history" in withheld else test_set.uploads
+        self._uploads = None if "history" in settings.without else test_set.uploads
         # The store has an earlier photo's texts, whether or not a query's own are given.
-        self._withheld_in_history = withheld - {"title", "description"}
+        self._withheld_in_history = source_keys(settings.without)
+        texts = () if settings.titles else ("title", "description")
+        withheld = source_keys([*settings.without, *texts])
         records = [_record(query, withheld) for query in test_set.queries]
         self._keys = {key for record in records for key, value in record.items() if value != ()}
         for record in records:
@@ -54,7 +57,8 @@ class TestQueries:
             lists = {name: model.rank(batch, batch.depth) for name, model in models.items()}
             return Answers(places, batch, lists)
 
-        spans = batched(range(len(self._queries)), BATCH_SIZE, strict=False)
+        ends = accumulate(map(len, in_batches(self._queries)), initial=0)
+        spans = starmap(range, pairwise(ends))
         for answers in in_threads(answer, ((places, self._batch(places)) for places in spans)):
             reporter.progress("answering queries", answers.places[-1] + 1, len(self._queries))
             yield answers

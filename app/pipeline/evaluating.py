@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
 
@@ -14,7 +13,7 @@ from tagfield.config.build import KeptSettings
 from tagfield.config.evaluate import DEFAULT_BASELINE, USUAL_METRICS, EvaluateSettings
 from tagfield.config.methods import USUAL_METHODS
 from tagfield.config.protocols import ProtocolSettings
-from tagfield.core.arrays import Ragged, load_arrays
+from tagfield.core.arrays import load_arrays
 from tagfield.core.errors import SettingsError
 from tagfield.core.outputs import replacing
 from tagfield.core.reporter import Reporter
@@ -24,6 +23,7 @@ from tagfield.db.splits import Split
 from tagfield.db.stages import finished_stages
 from tagfield.etl.index.corpus import Corpus
 from tagfield.evaluation import metrics, trec
+from tagfield.evaluation.ablation import corpus_without, texts_without
 from tagfield.evaluation.answering import RankCollector, TestQueries
 from tagfield.evaluation.breakdowns import user_facts
 from tagfield.evaluation.outcomes import Scoresheet
@@ -125,13 +125,8 @@ class Evaluator:
     def _request(self) -> str:
         tuned_by = self._lead_metric if self.grids else None
         code = list(map(code_digest, self.parts.values()))
-        asked: list[object] = [
-            self._described,
-            self.names,
-            self.tags_stage.inputs,
-            self.settings.tune,
-        ]
-        asked += [tuned_by, code]
+        inputs = self.tags_stage.inputs
+        asked = (self._described, self.names, inputs, self.settings.tune, tuned_by, code)
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -156,8 +151,7 @@ class Evaluator:
         tuned = {name: chosen[name].described() for name in tuning}
 
         queries = self._queries(split)
-        scope = {"split": split.name, "build": described["build"], "without": self._emptied}
-        saved = SavedModels(self.db, self.tags_stage.inputs, scope)
+        saved = self._saved_models(queries.data.corpus)
         fitted = Models(queries.data, self.methods, self.reporter, saved)
         models = {name: fitted[method] for name, method in chosen.items()}
         able = {name: model for name, model in models.items() if model.can_answer()}
@@ -193,24 +187,26 @@ class Evaluator:
         }
         return save_evaluation(self.db, summary, sheet.rows(), _query_scores(sheet))
 
-    @property
-    def _emptied(self) -> list[str]:
-        """The sources that are withheld from training. Others are withheld only from queries."""
-        return [source for source in self.settings.without if source in ("contacts", "groups")]
-
     def _queries(self, split: Split) -> TestQueries:
         test_set = test_set_of(self.db, self.corpus, split, self.built_with)
-        training, seed = test_set.training, split.settings["random_seed"]
-        nobody = Ragged.of_lengths(np.zeros(len(training.users), np.int64), np.zeros(0, np.int32))
-        if "contacts" in self._emptied:
-            training = replace(training, contacts=nobody)
-        if "groups" in self._emptied:
-            training = replace(training, memberships=nobody)
+        without, seed = self.settings.without, split.settings["random_seed"]
+        training = corpus_without(test_set.training, without)
         potential = self.potential if len(training.contacts.values) else None
         data = training_data(
             self.db, training, self.built_with, potential, seed, self.reporter, test_set.graph_time
         )
-        return TestQueries(test_set, data, self.settings.withheld)
+        return TestQueries(test_set, texts_without(data, without), self.settings)
+
+    def _saved_models(self, training: Corpus) -> SavedModels:
+        """Splits that train on the same data, such as `temporal` and `replay`, share models."""
+        scope = {
+            "photos": hashlib.sha256(training.photo_keys).hexdigest(),
+            "tag uses": len(training.photo_tags.values),  # a core has fewer
+            "cut": self.split.cut,
+            "build": self._described["build"],
+            "without": [source for source in self.settings.without if source != "history"],
+        }
+        return SavedModels(self.db, self.tags_stage.inputs, scope)
 
     def _collect(
         self, queries: TestQueries, models: dict[str, Recommender]

@@ -1,5 +1,6 @@
 """`experiment`: every store, protocol and seed of a TOML file, resumed from stored evaluations."""
 
+import hashlib
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,27 +41,43 @@ def run_experiment(path: Path, folders: FolderSettings, reporter: Reporter) -> E
         runs = {name: dict(_runs(plan, store, data)) for name, store in stores.items()}
     except (SettingsError, ValueError) as error:
         raise SettingsError(f"{path}: {error}") from None
-    paths = {
-        name: data / store.path if store.path else (folders.stores or Path()) / f"{name}.db"
-        for name, store in stores.items()
-    }
-    for name, store in stores.items():
-        needed = [store.test, *(() if paths[name].exists() else store.import_ or [store.path])]
-        if missing := [data / file for file in needed if file and not (data / file).exists()]:
+    for store in stores.values():
+        needed = [data / file for file in (store.path, *store.import_, store.test) if file]
+        if missing := [file for file in needed if not file.exists()]:
             raise InputError(f"there is no {missing[0]}; name the data's folder with --data")
 
     columns = []
     for name, store in stores.items():
-        paths[name].parent.mkdir(parents=True, exist_ok=True)
-        with Database(paths[name], create=bool(store.import_)) as db:
-            if store.import_ and not row_counts(db)["photos"]:
-                files = [data / file for file in store.import_]
-                import_files(db, files, _import_settings(store), reporter)
+        if store.path:
+            store_path = data / store.path
+        else:
+            store_path = _imported(store, data, (folders.stores or Path()) / name, reporter)
+        with Database(store_path) as db:
             for protocol, seeds in runs[name].items():
-                label = f"{name}, {protocol}"
+                label = f"{store_path}, {protocol}"
                 results = [_result(db, methods, settings, label, reporter) for settings in seeds]
                 columns.append({"store": name, "protocol": protocol} | column(plan, results))
     return Experiment(plan, columns)
+
+
+def _imported(store: StoreTable, data: Path, stem: Path, reporter: Reporter) -> Path:
+    """The store's name holds a checksum of what it imports, so other data gets another store."""
+    given, settings = [data / file for file in store.import_], _import_settings(store)
+    checksum = hashlib.sha256(repr(sorted(store.import_settings.items())).encode())
+    for entry in given:
+        if stem.parent.resolve().is_relative_to(entry.resolve()):
+            raise SettingsError(
+                f"{entry} is imported whole; name a folder outside it with --stores"
+            )
+        for file in filter(Path.is_file, [entry, *sorted(entry.rglob("*"))]):
+            with file.open("rb") as opened:
+                checksum.update(hashlib.file_digest(opened, "sha256").digest())
+    path = stem.with_name(f"{stem.name}-{checksum.hexdigest()[:8]}.db")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with Database(path, create=True) as db:
+        if not row_counts(db)["photos"]:  # an import is one transaction
+            import_files(db, given, settings, reporter)
+    return path
 
 
 def _methods(plan: ExperimentFile) -> Methods:

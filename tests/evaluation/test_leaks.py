@@ -146,6 +146,17 @@ def test_methods_get_what_is_known_of_a_photo_unless_it_is_withheld(store):
     assert lacks == {"hu": "no contacts", "rae": "no groups"}
 
 
+def test_a_withheld_source_scores_as_in_a_store_that_lacks_it(store):
+    settings = {"protocol": "replay", "method": ["learned", "bll-c", "mp-item"], "titles": True}
+    withheld = store.evaluate(**settings, without=["place", "item", "title"]).summary
+    with store.db.writing():
+        store.db.execute(
+            "UPDATE photos SET item_id = NULL, latitude = NULL, longitude = NULL, title = ''"
+        )
+    lacking = store.evaluate(**settings).summary
+    assert withheld["methods"] == lacking["methods"] and withheld["lacks"]["mp-item"] == "no items"
+
+
 def test_contacts_are_those_of_the_cut_date(store):
     settings = {"method": ["hu-sc", "rae-scc"], "protocol": "temporal"}
     before = store.evaluate(**settings).summary

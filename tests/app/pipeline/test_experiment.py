@@ -62,7 +62,8 @@ def test_it_resumes_and_its_figures_are_those_of_evaluate(file, cli, monkeypatch
     assert runs == ["latest-1", "latest-2", "latest-2", "replay-1", "replay-2"]
     assert result.render() + "\n" == markdown
 
-    with tagfield.open("mine.db") as store:
+    (made,) = Path().glob("mine-*.db")
+    with tagfield.open(made) as store:
         seeds = [evaluation.summary for evaluation in store.results()[:2]]
     rows = result.to_frame().sort_index().loc["mine", "latest", "all"]
     for metric in ("ndcg@10", "coverage@5"):
@@ -81,6 +82,19 @@ def test_it_resumes_and_its_figures_are_those_of_evaluate(file, cli, monkeypatch
     assert [line["protocol"] for line in lines if line["comparison"]] == ["latest"]
 
 
+def test_changed_data_is_imported_anew(file):
+    def queries(extra=""):
+        head = 'protocols = ["newest"]\nmethods = ["popular"]\n[stores.a]\nimport = "few.csv"\n'
+        file.write_text(head + extra)
+        return experiment(file).to_frame()["queries"].item()
+
+    rows = [f"{n},u{n // 2},sea,{2000 + n}-01-01\n" for n in range(6)]
+    for count in (4, 6):
+        file.with_name("few.csv").write_text("photo_id,user_id,tags,date\n" + "".join(rows[:count]))
+        assert queries() == count // 2
+    assert queries("import-settings = { until = 2001-12-31 }") == 1
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "cause"),
     [
@@ -96,7 +110,7 @@ def test_it_resumes_and_its_figures_are_those_of_evaluate(file, cli, monkeypatch
 def test_a_mistake_is_named_before_anything_runs(tmp_path, cli, right, wrong, cause):
     (path := tmp_path / "trial.toml").write_text(FILE.replace(right, wrong))
     assert cause in cli("experiment", path, "--stores", tmp_path, code=2).stderr
-    assert not (tmp_path / "mine.db").exists()
+    assert not any(tmp_path.glob("*.db"))
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[3].glob("benchmarks/*/*.toml")))

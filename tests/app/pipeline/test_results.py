@@ -145,6 +145,8 @@ def test_a_functions_parameters_and_a_fusions_weights_can_be_tuned(store, cli):
 def test_a_splits_models_are_kept_until_a_user_is_forgotten(store, fits):
     first, second = (store.evaluate(method="shares").summary for _ in range(2))
     assert len(fits) == 1 and first["methods"] == second["methods"]
+    store.evaluate(method="shares", protocol="replay", given=0, without="history")
+    assert len(fits) == 1, "its training is the same"
     store.evaluate(method="shares", protocol="latest")
     assert len(fits) == 2
     store.forget("u1")
