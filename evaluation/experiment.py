@@ -70,10 +70,15 @@ def _compared(plan: ExperimentFile, outcomes: Outcomes) -> Json:
 
 @dataclass(frozen=True, repr=False)
 class Experiment:
-    """What `tagfield.experiment` returns."""
+    """What `tagfield.experiment` returns.
+
+    Attributes:
+        plan: The TOML file, checked.
+        columns: For each store and protocol, the figures that `experiment --json` prints.
+    """
 
     plan: ExperimentFile
-    columns: list[Json]  # each a `column`, with its "store" and "protocol"
+    columns: list[Json]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each store, protocol, part and method, with intervals and p-values."""

@@ -19,10 +19,17 @@ _LATEX = str.maketrans(LATEX_ESCAPE_RULES | {"†": r"$^\dagger$", "‡": r"$^\d
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    summary: Json  # what `evaluate --json` prints, with every breakdown
+    """How some methods scored on one split.
+
+    Attributes:
+        summary: What `evaluate --json` prints, with every breakdown.
+    """
+
+    summary: Json
 
     @property
     def id(self) -> int:
+        """Its number in the store, for `Store.result` and `Store.compare`."""
         return int(self.summary["id"])
 
     def to_frame(self, by: str | None = None) -> pd.DataFrame:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 from tagfield.config.evaluate import MIN_USERS, USUAL_METRICS
+lazy from tagfield.evaluation.metrics import is_per_query
 
 type Json = dict[str, Any]
 BREAKDOWN_TITLES = {
@@ -32,7 +32,8 @@ class Table:
 def tables(summary: Json, by: Sequence[str] = (), metrics: Sequence[str] = ()) -> Iterator[Table]:
     """The presets' tables, the table of methods unless presets hold them all, and breakdowns.
 
-    The first of `metrics` has its interval printed, and each has a table for each breakdown.
+    The first of `metrics` has its interval printed, and each that scores single queries has a
+    table for each breakdown.
     """
     metrics = metrics or summary["shown_metrics"] or ["map"]
     is_usual = set(metrics) <= set(USUAL_METRICS)
@@ -52,9 +53,10 @@ def tables(summary: Json, by: Sequence[str] = (), metrics: Sequence[str] = ()) -
     if set(names) - shown or not is_usual:
         columns = USUAL_METRICS if is_usual else metrics
         yield _methods(summary, "Methods", summary, names, columns, metrics[0])
-    for name, metric in product(by, metrics):
-        title = f"By {BREAKDOWN_TITLES[name]}"
-        yield _parts(summary, title, summary["breakdowns"].get(name, []), names, metric)
+    for name in by:
+        title, parts = f"By {BREAKDOWN_TITLES[name]}", summary["breakdowns"].get(name, [])
+        for metric in list(filter(is_per_query, metrics)) or ["map"]:
+            yield _parts(summary, title, parts, names, metric)
 
 
 def mark(block: Json, name: str, metric: str) -> str:
@@ -67,9 +69,10 @@ def significance_mark(p: float) -> str:
 
 def qualified(summary: Json, label: str, name: str) -> str:
     """The label of method `name`, with whatever keeps it from being the whole method."""
-    withheld = summary.get("withheld", {}).get(name, summary["settings"].get("without"))
+    withheld = summary.get("withheld", {}).get(name, summary["settings"].get("without", ()))
+    lacks, on_purpose = summary["lacks"].get(name, ""), tuple(f"no {s}" for s in withheld)
     qualifiers = [
-        summary["lacks"].get(name),
+        " and ".join(lack for lack in lacks.split(" and ") if not lack.startswith(on_purpose)),
         withheld and f"without {' or '.join(withheld)}",
         "tuned" * (name in summary.get("tuning", ())),
     ]

@@ -4,8 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 
@@ -23,16 +24,13 @@ from tagfield.db.splits import Split
 from tagfield.db.stages import finished_stages
 from tagfield.etl.index.corpus import Corpus
 from tagfield.evaluation import metrics, trec
-from tagfield.evaluation.ablation import corpus_without, texts_without
-from tagfield.evaluation.answering import RankCollector, TestQueries
 from tagfield.evaluation.breakdowns import user_facts
 from tagfield.evaluation.outcomes import Scoresheet
 from tagfield.evaluation.result import Evaluation
-from tagfield.evaluation.traits import query_traits
 from tagfield.evaluation.tuning import tune, variants
 from tagfield.pipeline.build import bring_up_to_date
 from tagfield.pipeline.models import SavedModels, code_digest, training_data
-from tagfield.pipeline.results import past_evaluation
+from tagfield.pipeline.results import past_evaluation, scoresheet, stored_summary
 from tagfield.pipeline.splits import (
     VALIDATION,
     built_corpus,
@@ -44,7 +42,10 @@ from tagfield.pipeline.splits import (
 from tagfield.recommender.interface import Recommender
 from tagfield.recommender.models import Models
 from tagfield.recommender.potential.field import PotentialField
-from tagfield.recommender.registry import Methods
+from tagfield.recommender.registry import Method, Methods
+lazy from tagfield.evaluation.ablation import corpus_without, texts_without
+lazy from tagfield.evaluation.answering import RankCollector, TestQueries
+lazy from tagfield.evaluation.traits import query_traits
 
 
 def evaluate(
@@ -123,10 +124,11 @@ class Evaluator:
 
     @cached_property
     def _request(self) -> str:
-        tuned_by = self._lead_metric if self.grids else None
-        code = list(map(code_digest, self.parts.values()))
-        inputs = self.tags_stage.inputs
-        asked = (self._described, self.names, inputs, self.settings.tune, tuned_by, code)
+        """A checksum of all that decides the methods' answers."""
+        data = self.tags_stage.inputs, len(self.split.queries)
+        tuning = self.settings.tune, self._lead_metric if self.grids else None
+        code = _source_digest(), [code_digest(method) for method in self.parts.values()]
+        asked = self._described, self.names, data, tuning, code
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -139,8 +141,39 @@ class Evaluator:
 
     def run(self) -> int:
         """Returns the stored evaluation's id."""
-        split, settings, described = self.split, self.settings, self._described
+        split, settings = self.split, self.settings
         runs = {name: trec.read_run(path, split) for name, path in self.run_files.items()}
+        # A user's own code may read anything, so its answers may differ from one run to the next.
+        is_repeatable = all(map(_is_built_in, self.parts.values()))
+        earlier = is_repeatable and not (runs or settings.trec) and self.earlier()
+        sheet, details = self._stored_answers(earlier) if earlier else self._new_answers(runs)
+
+        names = sheet.answers.keys()
+        usual = DEFAULT_BASELINE if DEFAULT_BASELINE in names else next(iter(names), None)
+        scored = list(dict.fromkeys([*USUAL_METRICS, *settings.metric]))
+        presets = {name: self._with_facts(table, sheet) for name, table in self.presets.items()}
+        summary = {
+            "split": split.name,
+            "protocol": split.settings["protocol"],
+            "validation": "within" in split.settings,
+            **sheet.scored(scored, settings.baseline or usual, presets),
+            "order": [*self.names, *runs],
+            "shown_metrics": settings.metric,
+            "notes": list(self._notes(runs)),
+            **details,
+            "curves": {name: answers.curves for name, answers in sheet.answers.items()},
+            "request": None if runs else self._request,
+        }
+        return save_evaluation(self.db, summary, sheet.rows(), _query_scores(sheet))
+
+    def _stored_answers(self, evaluation: int) -> tuple[Scoresheet, Json]:
+        with self.db.reading():
+            summary = stored_summary(self.db, evaluation)
+            keys = ("lacks", "inputs", "calibration", "tuning", "settings")
+            return scoresheet(self.db, summary, ()), {key: summary[key] for key in keys}
+
+    def _new_answers(self, runs: dict[str, list[list[str]]]) -> tuple[Scoresheet, Json]:
+        """Tune, fit and query the methods. Returns the ranks, and what else was learned of each."""
         chosen, tuning = {name: self.methods[name] for name in self.names}, {}
         if self.validation:
             queries = self._queries(self.validation)
@@ -150,7 +183,7 @@ class Evaluator:
                 )
         tuned = {name: chosen[name].described() for name in tuning}
 
-        queries = self._queries(split)
+        queries = self._queries(self.split)
         saved = self._saved_models(queries.data.corpus)
         fitted = Models(queries.data, self.methods, self.reporter, saved)
         models = {name: fitted[method] for name, method in chosen.items()}
@@ -161,17 +194,7 @@ class Evaluator:
             collectors[name].add_texts(answers)
 
         ranks = {name: collector.hidden_ranks() for name, collector in collectors.items()}
-        sheet = Scoresheet(split, ranks, query_traits(queries.test_set))
-        usual = DEFAULT_BASELINE if DEFAULT_BASELINE in ranks else next(iter(ranks), None)
-        scored = list(dict.fromkeys([*USUAL_METRICS, *settings.metric]))
-        presets = {name: self._with_facts(table, sheet) for name, table in self.presets.items()}
-        summary = {
-            "split": split.name,
-            "protocol": split.settings["protocol"],
-            "validation": "within" in split.settings,
-            **sheet.scored(scored, settings.baseline or usual, presets),
-            "order": [*models, *runs],
-            "shown_metrics": settings.metric,
+        return Scoresheet(self.split, ranks, query_traits(queries.test_set)), {
             "lacks": {n: " and ".join(lacks) for n, m in models.items() if (lacks := m.lacks())},
             "inputs": {name: queries.inputs(model) for name, model in able.items()},
             "calibration": {
@@ -180,12 +203,8 @@ class Evaluator:
                 if model.gives_probabilities
             },
             "tuning": tuning,
-            "notes": list(self._notes(runs)),
-            "settings": described | {"methods": described["methods"] | tuned},
-            "curves": {name: answers.curves for name, answers in ranks.items()},
-            "request": self._request,
+            "settings": self._described | {"methods": self._described["methods"] | tuned},
         }
-        return save_evaluation(self.db, summary, sheet.rows(), _query_scores(sheet))
 
     def _queries(self, split: Split) -> TestQueries:
         test_set = test_set_of(self.db, self.corpus, split, self.built_with)
@@ -251,6 +270,17 @@ class Evaluator:
         for name, answers in runs.items():
             if gaps := answers.count([]):
                 yield f"The run {name} has no answer to {gaps:,} of the queries, which score zero."
+
+
+def _is_built_in(method: Method) -> bool:
+    return getattr(method.kind, "wrapped", method.kind).__module__.startswith("tagfield.")
+
+
+@cache
+def _source_digest() -> str:
+    """The version does not tell one commit of tagfield from the next."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 def _data_facts(corpus: Corpus) -> list[Json]:

@@ -94,7 +94,7 @@ def file_split(
     rules["test"] = hashlib.sha256(json.dumps(queries).encode()).hexdigest()
     if name in split_names(db):
         return _checked(load_split(db, name), {"test": rules["test"]})
-    note = "the test file's split, not one that tagfield cut"
+    note = "a test file's split"
     split = Split("", rules, {}, None, note, queries, {})
     return _found_or_cut(db, corpus, rules, name, "test", lambda: split)
 

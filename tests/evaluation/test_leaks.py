@@ -155,6 +155,7 @@ def test_a_withheld_source_scores_as_in_a_store_that_lacks_it(store):
         )
     lacking = store.evaluate(**settings).summary
     assert withheld["methods"] == lacking["methods"] and withheld["lacks"]["mp-item"] == "no items"
+    assert "\nmp-item, without item or place or title  -" in store.result(1).render()
 
 
 def test_contacts_are_those_of_the_cut_date(store):

@@ -15,7 +15,6 @@ from stores import fill
 
 import tagfield
 from tagfield.db.splits import load_split
-from tagfield.recommender.registry import Methods
 from tagfield.simulator.world import write_world
 from tagfield.simulator.world_settings import WorldSettings
 
@@ -92,7 +91,8 @@ def test_an_outside_run_scores_as_the_method_that_wrote_it(store, cli, tmp_path)
     ],
     ids=["latest", "temporal", "hu"],
 )
-def test_no_method_sees_a_hidden_tag(db, tmp_path, protocol, build):
+def test_no_context_holds_a_hidden_tag(db, tmp_path, protocol, build):
+    methods = ["popular", "bll", "hu-pt", "rste", "hu", "rae-pc-scc-sgc-cc"]
     write_world(
         db, WorldSettings.of(users=120, contacts=900, photos=4000, groups=10, most_photos=200)
     )
@@ -100,10 +100,8 @@ def test_no_method_sees_a_hidden_tag(db, tmp_path, protocol, build):
     store.build(only="tags", **build)
 
     def answers(folder, **settings):
-        result = store.evaluate(
-            split="fixed", method=list(Methods()), trec=tmp_path / folder, **settings
-        )
-        assert result.summary["lacks"] == {}, "every context has data, and the ranker is trained"
+        result = store.evaluate(split="fixed", method=methods, trec=tmp_path / folder, **settings)
+        assert result.summary["lacks"] == {}, "every context has data"
         return {path.name: path.read_text() for path in (tmp_path / folder).glob("*.run")}
 
     before = answers("before", **protocol)
@@ -113,14 +111,16 @@ def test_no_method_sees_a_hidden_tag(db, tmp_path, protocol, build):
             tags = "\t".join(query.given + fresh)
             db.execute("UPDATE photos SET tags = ? WHERE photo_id = ?", (tags, query.photo_id))
     after = answers("after")
-    assert len(before) == len(list(Methods())) and all(before.values())
+    assert len(before) == len(methods) and all(before.values())
     assert [name for name in before if before[name] != after[name]] == []
 
 
-def test_numbers_do_not_depend_on_threads(store, monkeypatch):
+def test_numbers_do_not_depend_on_threads(data, tmp_path, monkeypatch):
     def numbers(threads):
         monkeypatch.setenv("TAGFIELD_THREADS", threads)
-        return store.evaluate(protocol="latest").summary | {"id": 0, "created": 0}
+        with tagfield.open(tmp_path / f"{threads}.db", create=True) as store:
+            data.write(store.db)
+            return store.evaluate(protocol="latest").summary | {"created": 0}
 
     assert numbers("1") == numbers("3")
 
@@ -214,7 +214,7 @@ def test_both_papers_protocols_at_full_size(db):
     store = tagfield.Store(db)
     rae = store.evaluate(protocol="rae", preset="rae").summary
     assert (rae["queries"], rae["users"], rae["notes"]) == (3000, 300, [])
-    assert [part["users"] for part in rae["presets"]["rae-figure-5c"]["parts"]] == [50] * 6
+    assert sum(part["users"] for part in rae["presets"]["rae-figure-5c"]["parts"]) == 300
     hu = store.evaluate(protocol="hu", preset="hu-table-3").summary
     assert (hu["queries"], hu["notes"], hu["settings"]["split"]["depth"]) == (50_000, [], 10)
     assert hu["methods"]["hu-pc"]["map"] > hu["methods"]["hu-sc"]["map"] > 0

@@ -14,6 +14,7 @@ import tagfield
 from tagfield.config.methods import MethodSettings
 from tagfield.core.arrays import Array
 from tagfield.db.splits import load_split
+from tagfield.evaluation import answering
 from tagfield.recommender.interface import Recommender
 
 FURTHER = ["ndcg@10", "tagrec-listed-f1@5", "coverage@10", "novelty@3"]
@@ -57,10 +58,10 @@ def fits(store):
     return Shares.fitted_on
 
 
-def test_a_stored_result_answers_a_new_metric_as_a_rerun_would(store, cli):
+def test_a_stored_result_answers_a_new_metric_as_a_rerun_would(store, cli, tmp_path):
     settings = {"protocol": "latest", "method": ["hu", "bll"], "preset": "rae-figure-5a"}
     store.evaluate(**settings)
-    rerun = store.evaluate(**settings, metric=FURTHER)
+    rerun = store.evaluate(**settings, metric=FURTHER, trec=tmp_path)  # for which methods answer
     flags = [word for metric in FURTHER for word in ("--metric", metric)]
     flags += ["--by", "used-before", "--by", "photos", "--json"]
     stored, expected = (json.loads(cli("results", store.db.path, n, *flags).stdout) for n in (1, 2))
@@ -69,6 +70,31 @@ def test_a_stored_result_answers_a_new_metric_as_a_rerun_would(store, cli):
     assert "NDCG@10, 95%" in rerun.render() and "S@5" not in rerun.render()
     compared = json.loads(cli("results", store.db.path, 1, 2, *flags[:2], "--json").stdout)
     assert compared["p_values"]["2:hu"]["ndcg@10"] == 1 > compared["p_values"]["2:bll"]["ndcg@10"]
+
+
+def test_built_in_methods_answer_the_same_request_once(store, monkeypatch, tmp_path):
+    answers, asked = answering.TestQueries.answers, []
+    monkeypatch.setattr(
+        answering.TestQueries, "answers", lambda *given: asked.append(1) or answers(*given)
+    )
+    settings = {"method": ["hu", "bll"], "metric": FURTHER, "baseline": "bll"}
+    store.evaluate(method=["hu", "bll"])
+    again = store.evaluate(**settings).summary
+    assert len(asked) == 1
+    afresh = store.evaluate(**settings, trec=tmp_path).summary
+    assert len(asked) == 2 and again | {"id": 3, "created": 0} == afresh | {"created": 0}
+
+    store.evaluate(**settings, run={"mine": tmp_path / "hu.run"})
+    assert list(store.evaluate(**settings).summary["methods"]) == ["hu", "bll"]
+    store.evaluate(**settings, without="contacts")
+    store.forget("u1")
+    store.evaluate(**settings, split=again["split"])
+    assert len(asked) == 5
+
+    store.define("own", scorer=lambda context, query: {})
+    store.evaluate(method="own")
+    store.evaluate(method="own")
+    assert len(asked) == 7
 
 
 def test_a_bad_metric_is_refused_before_any_work(store, cli):
