@@ -91,8 +91,12 @@ def test_bulk_columns_round_trip(db):
     assert read == [names, [-1 if hop is None else hop for hop in hops]]
 
 
-def test_a_released_format_is_never_edited():
-    """Stores of format 1 would lack the edit. Add a migration instead."""
-    scripts = sorted((files("tagfield.db") / "schema" / "v1").glob("*.sql"))
+RELEASED_FORMATS = {1: "2f76bec6d494fdf3", 2: "c516cc53b1452e3f"}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_released_format_is_never_edited(version):
+    """Stores of that format would lack the edit. Add a migration instead."""
+    scripts = sorted((files("tagfield.db") / "schema" / f"v{version}").glob("*.sql"))
     text = "".join(script.read_text(encoding="utf-8") for script in scripts)
-    assert sha256(text.encode()).hexdigest()[:16] == "2f76bec6d494fdf3"
+    assert sha256(text.encode()).hexdigest()[:16] == RELEASED_FORMATS[version]

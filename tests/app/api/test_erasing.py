@@ -21,13 +21,13 @@ PLACE = struct.pack(">d", LATITUDE), struct.pack("<f", LATITUDE)  # in SQLite, a
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    """A crawl that is built and evaluated, with the photo in a pool and in a split."""
+    """A built and evaluated crawl. The photo is in a search, a pool and a split."""
     folder = tmp_path_factory.mktemp("prepared")
     with Database(small_world(folder / "world.db")) as world:
         photos = [(f"88{n}", USER, 1_200_000_000 + n, "hersonly sea sky sun") for n in range(30)]
         photos.append((PHOTO, USER, 1_300_000_000, "onlyonthisphoto sea sky sun"))
         group = world.value("SELECT group_id FROM groups")
-        fill(world, photos, [(FIRST_USER, USER)], [(USER, group)], [(group, PHOTO, 1_300_000_000)])
+        fill(world, photos, [], [(USER, group)], [(group, PHOTO, 1_300_000_000)])
         world.execute("UPDATE users SET name = ? WHERE user_id = ?", (OF_THE_USER[1], USER))
         world.execute(
             "UPDATE photos SET title = ?, description = ?, latitude = ?, longitude = 1,"
@@ -39,11 +39,16 @@ def prepared(tmp_path_factory):
         use_a_key(patch)
         patch.setenv("XDG_STATE_HOME", str(folder / "ours"))
         with tagfield.open(folder / "ours" / "store.db", create=True) as store:
-            store.crawl(**crawl_settings(flickr, hops=1))
+            store.crawl(**crawl_settings(flickr, hops=1, search_tag="sea"))
+            with Database(folder / "world.db") as world:
+                fill(world, [], [(FIRST_USER, USER)])
+            store.crawl(**crawl_settings(flickr, refresh=True, grow=True))
             store.build()
             store.evaluate(protocol="latest", method=["hu", "rste"])
             store.recommend(user=USER, method="rste")
-            assert store.db.value("SELECT 1 FROM split_queries WHERE photo_id = ?", (PHOTO,))
+            for table in ("search_results", "pools", "split_queries"):
+                assert store.db.value(f"SELECT 1 FROM {table} WHERE photo_id = ?", (PHOTO,))
+            assert store.db.value("SELECT contact_id FROM contact_changes") == USER
     return folder
 
 
