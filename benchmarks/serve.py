@@ -16,28 +16,45 @@ import time
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import numpy as np
 from measure import command, print_table
 
 import tagfield
 
-QUERIES = 20_000
+QUERIES, HISTORY = 2000, 20
 
 
 def sample_queries(path):
-    """The owner and two tags of random photos, so that busy users and common tags come up most."""
+    """Random photos with two of their tags, so that busy users and common tags come up most."""
     with tagfield.open(path) as store:
-        corpus = store.recommender.data().corpus
-    random = np.random.default_rng(0)
+        last = store.db.value("SELECT max(id) FROM photos")
+        ids = np.random.default_rng(0).integers(1, last + 1, QUERIES).tolist()
+        rows = store.db.execute(
+            "SELECT user_id, tags, uploaded, title, item_id, latitude, longitude"
+            " FROM json_each(?) CROSS JOIN photos ON photos.id = value WHERE tags != ''",
+            (json.dumps(ids),),
+        ).fetchall()
+    keys = ("time", "title", "item", "latitude", "longitude")
     return [
-        {
-            "user": corpus.users[corpus.owners[photo]],
-            "tag": corpus.tags.texts(random.permutation(corpus.photo_tags[photo])[:2].tolist()),
-        }
-        for photo in random.integers(corpus.photo_count, size=QUERIES)
+        {"user": user, "tags": tags.split("\t")[:2], **dict(zip(keys, details, strict=True))}
+        for user, tags, *details in rows
     ]
+
+
+def workloads(queries, method):
+    """For each kind of request: its route, its bodies, and the numbers of connections."""
+    plain = [{"user": one["user"], "tags": one["tags"], "method": method} for one in queries]
+    history = [{"tags": one["tags"]} for one in queries[:HISTORY]]
+    full = [one | {"method": method, "history": history} for one in queries]
+    yield "user and tags", "/api/recommend", plain, (1, 4, 64)
+    yield f"every key, {HISTORY} photos of history", "/api/recommend", full, (1, 64)
+    yield "the same, completing", "/api/recommend", [one | {"prefix": "s"} for one in full], (1,)
+    yield "page: reasons", "/page/suggestions", [one | {"explain": True} for one in full], (1,)
+    yield "page: owner", "/page/photo", plain, (1,)
+    yield "page: find a user", "/page/users", [{"user": one["user"][:3]} for one in queries], (1,)
+    yield "page: state", "/page/state", [{}], (1,)
 
 
 @contextmanager
@@ -59,8 +76,8 @@ async def client(url, requests, until):
     while (start := time.perf_counter()) < until:
         writer.write(next(requests))
         head = await reader.readuntil(b"\r\n\r\n")
-        body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-        errors += not (head.startswith(b"HTTP/1.1 200") and "tags" in json.loads(body))
+        await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        errors += not head.startswith(b"HTTP/1.1 200")
         waits.append(time.perf_counter() - start)
     writer.close()
     return waits, errors
@@ -80,19 +97,21 @@ async def load(url, requests, connections, seconds):
     }
 
 
+def request(url, route, fields):
+    body = json.dumps(fields)
+    head = f"POST {route}?{url.query} HTTP/1.1\r\nHost: {url.netloc}\r\nContent-Length: {len(body)}"
+    return f"{head}\r\n\r\n{body}".encode()
+
+
 def measure_server(path, method, seconds):
-    queries = sample_queries(path)
+    rows = []
     with serving(path) as url:
-        requests = cycle(
-            [
-                f"GET /api/recommend?{url.query}&method={method}&{urlencode(query, doseq=True)}"
-                f" HTTP/1.1\r\nHost: {url.netloc}\r\n\r\n".encode()
-                for query in queries
-            ]
-        )
-        for _ in range(2):  # the first request loads the kernels, and the next ones the index
-            asyncio.run(load(url, requests, 4, 1))
-        rows = [asyncio.run(load(url, requests, count, seconds)) for count in (1, 4, 16, 64)]
+        for name, route, bodies, counts in workloads(sample_queries(path), method):
+            requests = cycle([request(url, route, body) for body in bodies])
+            for _ in range(2):  # the first request loads the kernels, and the next ones the index
+                asyncio.run(load(url, requests, 1, seconds / 10))
+            for count in counts:
+                rows.append({"request": name} | asyncio.run(load(url, requests, count, seconds)))
     print_table(f"`serve`, method `{method}`, {path.name}", rows)
 
 
@@ -112,8 +131,8 @@ def measure_report(path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("store", type=Path)
-    parser.add_argument("--method", default="hu")
-    parser.add_argument("--seconds", type=float, default=5, help="for each number of connections")
+    parser.add_argument("--method", default="learned")
+    parser.add_argument("--seconds", type=float, default=3, help="for each row")
     options = parser.parse_args()
     measure_server(options.store, options.method, options.seconds)
     measure_report(options.store)

@@ -99,16 +99,20 @@ def _publish(draft: Path, folder: Path, earlier: Collection[str], like: Path | N
 def refuse_mixing(folder: Path, *, pseudonymous: bool, replaced: Collection[str] = ()) -> None:
     """Raise DataError if new files would put real ids into a folder that is meant for sharing.
 
-    `replaced` names the files that the new ones will replace. A pseudonymous page is shared
-    alone, so it does not make its folder such a one.
+    A folder is shared with all below it. `replaced` names the files that the new ones will
+    replace, by relative path. A pseudonymous page is shared alone, so it marks no folder.
     """
-    for file in sorted(folder.glob("*")):
-        if file.name in replaced or _is_pseudonymous(file) in (None, pseudonymous):
-            continue
-        if pseudonymous or file.suffix.lower() not in PAGE_SUFFIXES:
-            held = "real ids" if pseudonymous else "a pseudonymous export or figures"
+    if pseudonymous:
+        remove_dead_drafts(folder)
+        held, files = "real ids", list(folder.rglob("*"))
+    else:
+        held = "a pseudonymous export or figures"
+        files = [file for file in folder.glob("*") if file.suffix.lower() not in PAGE_SUFFIXES]
+        files += [parent / DATA_SHEET for parent in folder.resolve().parents]
+    for file in sorted({*files} - {folder / name for name in replaced}):
+        if _is_pseudonymous(file) not in (None, pseudonymous):
             raise DataError(
-                f"{folder} holds {held} ({file.name}); "
+                f"{file.parent} holds {held} ({file.name}); "
                 "choose another folder, so that real ids are not shared by mistake"
             )
 

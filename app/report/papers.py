@@ -50,7 +50,7 @@ def _newest_table(source: Source, name: str) -> Table | None:
 
 def _table(summary: Json, name: str) -> Table:
     table = next(tables(summary | {"presets": {name: summary["presets"][name]}}, (), ["map"]))
-    return replace(table, notes=[citation(summary), *table.notes])
+    return replace(table, notes=[f"Evaluation {summary['id']}.", *table.notes])
 
 
 def _figure(source: Source, name: str, preset: Json) -> Block | None:

@@ -82,3 +82,14 @@ def test_real_ids_stay_apart_from_pseudonyms(tmp_path, name, text, refused):
                 refuse_mixing(tmp_path, pseudonymous=pseudonymous)
         else:
             refuse_mixing(tmp_path, pseudonymous=pseudonymous)
+
+
+def test_a_folder_is_shared_with_all_below_it(tmp_path):
+    (inner := tmp_path / "inner").mkdir()
+    (inner / "datasheet.md").write_text("# tagfield data sheet\n")
+    with pytest.raises(DataError, match="real ids"):
+        refuse_mixing(tmp_path, pseudonymous=True)
+    (inner / "datasheet.md").write_text("# tagfield data sheet\n## Pseudonyms\n")
+    refuse_mixing(tmp_path, pseudonymous=False)
+    with pytest.raises(DataError, match="pseudonymous"):
+        refuse_mixing(inner / "new" / "deeper", pseudonymous=False)
