@@ -45,9 +45,9 @@ def in_new_process(work, *arguments):
         return pool.submit(_measured, work, arguments).result()
 
 
-def command(*arguments):
+def command(*arguments, python=sys.executable):
     """Run `tagfield ARGUMENTS` as a user would. The result is its standard output."""
-    line = [sys.executable, "-P", "-m", "tagfield", *map(str, arguments)]
+    line = [python, "-P", "-m", "tagfield", *map(str, arguments)]
     start = time.perf_counter()
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read()

@@ -9,7 +9,7 @@ from tagfield.db.database import Database
 from tagfield.simulator.world import write_world
 from tagfield.simulator.world_settings import WorldSettings
 
-REAL_SETS = ("flickr-div400", "bibsonomy", "lastfm", "delicious")
+REAL_SETS = ("flickr-div400", "flickr-parks", "bibsonomy", "lastfm", "delicious")
 
 
 def _write(path, name):
