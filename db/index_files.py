@@ -20,7 +20,8 @@ from tagfield.db.locks import job_lock
 from tagfield.db.wal import peek
 
 OWNER_FILE = ".tagfield-store"
-FOLDER_NAME = re.compile(r"[\w-]+-[0-9a-f]{12}")
+FOLDER_NAME = re.compile(r"([\w-]+)-[0-9a-f]{12}")
+FORMAT_1_STAGES = ("tags", "cooccurrence", "influence", "ranker")
 
 type Manifest = dict[str, list[int]]  # each file's size, time of change and CRC-32
 
@@ -134,9 +135,12 @@ def _stage_folders(index: Path, owner: Path, store: Path) -> set[Path]:
 
 def _is_a_stage(folder: Path) -> bool:
     """Whether tagfield wrote it. Before format 2 a stage had arrays and no note."""
-    if not FOLDER_NAME.fullmatch(folder.name) or folder.is_symlink() or not folder.is_dir():
+    name = FOLDER_NAME.fullmatch(folder.name)
+    if not name or folder.is_symlink() or not folder.is_dir():
         return False
-    return (folder / OWNER_FILE).exists() or all(f.suffix == ".npy" for f in folder.iterdir())
+    return (folder / OWNER_FILE).exists() or (
+        name[1] in FORMAT_1_STAGES and all(file.suffix == ".npy" for file in folder.iterdir())
+    )
 
 
 def _serves_another_store(folder: Path, presumed_owner: Path, store: Path) -> bool:

@@ -89,10 +89,11 @@ def finished_stages(db: Database) -> dict[str, StageRecord]:
             json.loads(settings),
             json.loads(summary),
             db.index_folder / Path(folder).name,
-            *rest,
+            version,
+            finished,
             None if predates(json.loads(inputs), barred) else files,
         )
-        for name, inputs, settings, summary, folder, *rest, files in rows
+        for name, inputs, settings, summary, folder, version, finished, files in rows
     }
 
 

@@ -114,7 +114,7 @@ def test_nor_does_it_need_the_right_to_read_it(store, tmp_path):
 
 
 def test_only_what_tagfield_wrote_is_deleted(db, tmp_path):
-    mine = ["notes.txt", "tags-2019/a.npy", "tags-201901011200/list.txt", "ranker-old/b.npy"]
+    mine = ["notes.txt", "tags-2019/a.npy", "tags-201901011200/list.txt", "run-201901011200/b.npy"]
     for name in mine:
         (path := tmp_path / "disk" / name).parent.mkdir(exist_ok=True)
         path.write_text("mine")
