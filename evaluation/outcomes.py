@@ -135,6 +135,7 @@ class Scoresheet:
 
 
 def sample_of(split: Split) -> Sample:
-    users = np.array([query.user for query in split.queries], np.dtypes.StringDType())
+    # Not StringDType: numpy crashes as it sorts two ascending runs of those, as seeds give.
+    users = np.array([query.user for query in split.queries], object)
     sets = np.array([query.sample for query in split.queries])
     return Sample(users, sets, np.zeros(len(users), np.bool_))

@@ -32,10 +32,11 @@ class Table:
 def tables(summary: Json, by: Sequence[str] = (), metrics: Sequence[str] = ()) -> Iterator[Table]:
     """The presets' tables, the table of methods unless presets hold them all, and breakdowns.
 
-    The first of `metrics` has its interval printed, and each that scores single queries has a
+    Of the `metrics` that score single queries, the first has its interval printed, and each has a
     table for each breakdown.
     """
     metrics = metrics or summary["shown_metrics"] or ["map"]
+    per_query = list(filter(is_per_query, metrics))
     is_usual = set(metrics) <= set(USUAL_METRICS)
     shown: set[str] = set()
     for preset in summary["presets"].values():
@@ -51,11 +52,11 @@ def tables(summary: Json, by: Sequence[str] = (), metrics: Sequence[str] = ()) -
             yield _methods(summary, preset["title"], preset, rows, own, interval_of)
     names = {name: name for name in summary["order"]}
     if set(names) - shown or not is_usual:
-        columns = USUAL_METRICS if is_usual else metrics
-        yield _methods(summary, "Methods", summary, names, columns, metrics[0])
+        columns = USUAL_METRICS if is_usual else [*metrics, *(() if per_query else ["map"])]
+        yield _methods(summary, "Methods", summary, names, columns, [*per_query, "map"][0])
     for name in by:
         title, parts = f"By {BREAKDOWN_TITLES[name]}", summary["breakdowns"].get(name, [])
-        for metric in list(filter(is_per_query, metrics)) or ["map"]:
+        for metric in per_query or ["map"]:
             yield _parts(summary, title, parts, names, metric)
 
 

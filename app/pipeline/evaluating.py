@@ -16,7 +16,7 @@ from tagfield.config.methods import USUAL_METHODS
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.core.arrays import load_arrays
 from tagfield.core.errors import SettingsError
-from tagfield.core.outputs import replacing
+from tagfield.core.outputs import refuse_mixing, replacing
 from tagfield.core.reporter import Reporter
 from tagfield.db.database import Database
 from tagfield.db.results import Json, find_evaluation, save_evaluation
@@ -63,6 +63,8 @@ class Evaluator:
         self.db, self.methods, self.settings, self.reporter = db, methods, settings, reporter
         for metric in settings.metric:
             metrics.parse_metric(metric)
+        if settings.trec:
+            refuse_mixing(settings.trec, pseudonymous=False)
         self.presets, self.run_files = settings.presets(), settings.run_files()
         self.grids = {n: variants(methods[n], grid) for n, grid in settings.grids().items()}
         self.names = self._method_names()
@@ -273,7 +275,8 @@ class Evaluator:
 
 
 def _is_built_in(method: Method) -> bool:
-    return getattr(method.kind, "wrapped", method.kind).__module__.startswith("tagfield.")
+    code = getattr(method.kind, "wrapped", method.kind)
+    return str(getattr(code, "__module__", "")).startswith("tagfield.")
 
 
 @cache

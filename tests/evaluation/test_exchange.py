@@ -84,6 +84,8 @@ def test_a_pseudonymous_splits_queries_are_as_coarse_as_its_photos(store, tmp_pa
     assert {(p["longitude"], p["time"] % 86_400, "title" in p) for p in photos} == {
         (-70.1, 0, False)
     }
+    with pytest.raises(tagfield.TagfieldError, match="holds a pseudonymous export"):
+        store.evaluate(method="hu", trec=tmp_path / "out")
 
 
 def test_a_published_split_runs_as_it_is(store, cli, tmp_path):

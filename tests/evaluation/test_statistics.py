@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from tagfield.db.splits import Split, SplitQuery
 from tagfield.evaluation import statistics
+from tagfield.evaluation.outcomes import Outcomes, sample_of
 from tagfield.evaluation.statistics import Sample, holm, summarise
 
 TRIALS, METHODS = 1000, 6
@@ -42,6 +44,14 @@ def test_equal_methods_earn_a_mark_no_more_often_than_stated(users):
 
 def test_a_real_gain_earns_its_mark():
     assert (simulated(150, gain=0.03)[1][-1] < 0.01).mean() > 0.95
+
+
+def test_a_user_counts_once_over_pooled_seeds():
+    users = sorted(f"u{number}" for number in range(1000))
+    queries = [SplitQuery(0, "", user, 0, "", [], [], 0) for user in users]
+    run = Outcomes(sample_of(Split("", {}, {}, None, "", queries, {})), {}, 0)
+    sizes = Outcomes.pooled([run, run]).sample.sizes
+    assert (sizes["queries"], sizes["users"]) == (2000, 1000)
 
 
 def test_holm():
