@@ -17,7 +17,7 @@ def breakdowns(
 ) -> dict[str, dict[str, Array]]:
     """For each breakdown, each part's label and mask over the hidden tags. No part is empty."""
     is_new_user = np.array([not query["photos"] for query in traits])
-    is_near_copy = np.array([query["likeness"] >= NEAR_COPY for query in traits])
+    is_near_copy = np.array([query["similarity"] >= NEAR_COPY for query in traits])
     used_before = np.array([used for query in traits for used in query["used_before"]], np.bool_)
     of_queries = {
         **{name: _buckets(np.array([query[name] for query in traits]), users) for name in COUNTS},

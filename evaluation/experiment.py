@@ -12,7 +12,7 @@ lazy import pandas as pd
 from tagfield.config.evaluate import MIN_USERS
 from tagfield.config.experiment import ExperimentDisplaySettings, ExperimentFile
 from tagfield.evaluation.metrics import is_per_query
-from tagfield.evaluation.outcomes import Outcomes, Scoresheet
+from tagfield.evaluation.outcomes import Outcomes, SplitOutcomes
 from tagfield.evaluation.result import as_csv, as_text, records
 from tagfield.evaluation.statistics import holm
 from tagfield.evaluation.tables import (
@@ -28,13 +28,13 @@ from tagfield.evaluation.tables import (
 WHOLE = "all"  # the part that is every query
 
 
-def column(plan: ExperimentFile, runs: Sequence[tuple[Json, Scoresheet]]) -> Json:
-    """The figures of one store and protocol, from each seed's summary and scoresheet."""
-    summaries, sheets = zip(*runs, strict=True)
-    parts = {WHOLE: Outcomes.pooled([sheet.whole for sheet in sheets])}
+def column(plan: ExperimentFile, runs: Sequence[tuple[Json, SplitOutcomes]]) -> Json:
+    """The figures of one store and protocol, from each seed's summary and outcomes."""
+    summaries, seeds = zip(*runs, strict=True)
+    parts = {WHOLE: Outcomes.pooled([seed.whole for seed in seeds])}
     for by in plan.by:
-        for label in dict.fromkeys(label for sheet in sheets for label in sheet.parts[by]):
-            found = [sheet.parts[by][label] for sheet in sheets if label in sheet.parts[by]]
+        for label in dict.fromkeys(label for seed in seeds for label in seed.parts[by]):
+            found = [seed.parts[by][label] for seed in seeds if label in seed.parts[by]]
             parts[f"{by}: {label}"] = Outcomes.pooled(found)
     first = summaries[0]
     return {

@@ -60,7 +60,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True)
-class Scoresheet:
+class SplitOutcomes:
     """Outcomes, with what it takes to break them down and to store them."""
 
     split: Split

@@ -11,6 +11,7 @@ import numpy as np
 
 from tagfield.config.build import TagSettings
 from tagfield.core.arrays import Array, Ragged
+from tagfield.core.errors import DataError
 from tagfield.core.fields import QUERY_FIELDS
 from tagfield.db.corpus import is_undated, photo_keys
 from tagfield.db.crawl.history import graph_changed_since
@@ -41,6 +42,11 @@ class TestSet:
     def __init__(self, db: Database, split: Split, corpus: Corpus, settings: TagSettings) -> None:
         self.split = split
         self.training = holdout_of(db, corpus, split).training(corpus, settings)
+        if not self.training.photo_count:
+            raise DataError(
+                f"split {split.name} has no photo left to train on; import photos other than its "
+                "test photos, or cut a new split"
+            )
         self.users = np.array([corpus.users.find(query.user) for query in split.queries])
         times = [query.time for query in split.queries]
         self.graph_time = None
@@ -48,7 +54,7 @@ class TestSet:
             self.graph_time = split.cut
             self.training = with_contacts_at(db, self.training, split.cut)
         if "test" not in split.settings:
-            self.training, times = _timed_anew(db, self.training, self.users, times)
+            self.training, times = _retimed(db, self.training, self.users, times)
 
         keys = photo_keys(db, (query.photo_id for query in split.queries))
         stored = read_fields(db, keys.values())
@@ -136,12 +142,12 @@ def read_fields(db: Database, keys: Iterable[int]) -> dict[int, Json]:
     }
 
 
-def _timed_anew(
+def _retimed(
     db: Database, training: Corpus, users: Array, times: list[int]
 ) -> tuple[Corpus, list[int]]:
     """Give undated photos and queries the times that a store of only `training` would have."""
     if not training.dated:
-        return _ranked_anew(training, users, times)
+        return _renumbered_times(training, users, times)
     earliest = training.times.min()
     is_later = training.times > earliest
     if not (is_later.any() and is_undated(db, int(training.photo_keys[is_later.argmin()]))):
@@ -151,7 +157,7 @@ def _timed_anew(
     return replace(training, times=np.maximum(training.times, undated)), moved
 
 
-def _ranked_anew(training: Corpus, users: Array, times: list[int]) -> tuple[Corpus, list[int]]:
+def _renumbered_times(training: Corpus, users: Array, times: list[int]) -> tuple[Corpus, list[int]]:
     """A query stays between the same photos of its owner, as far after the earlier as it can."""
     ranks = np.argsort(np.argsort(training.times))
     moved = []

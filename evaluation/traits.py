@@ -10,12 +10,12 @@ from tagfield.evaluation.testset import TestSet
 
 def query_traits(test_set: TestSet) -> list[Json]:
     """For each query: the user's `photos`, `contacts` and `groups`, or -1 where unknown; the
-    `likeness` (Jaccard) of the closest of their photos; and which hidden tags were `used_before`.
+    `similarity` (Jaccard) of the closest of their photos; and which hidden tags were `used_before`.
     """
     corpus, users, queries = test_set.training, test_set.users, test_set.split.queries
     is_known = users >= 0
     given = test_set.numbered([query.given for query in queries])
-    likeness, used_before = _against_own_photos(
+    similarity, used_before = _against_own_photos(
         (corpus.photo_tags.offsets, corpus.photo_tags.values, corpus.times),
         (corpus.user_photos[users] * is_known, corpus.user_photos[users + 1] * is_known),
         np.array([query["time"] for query in test_set.queries]),
@@ -40,7 +40,7 @@ def query_traits(test_set: TestSet) -> list[Json]:
         traits.append(
             {name: int(numbers[place]) for name, numbers in counts.items()}
             | {
-                "likeness": max([float(likeness[place]), *overlaps]),
+                "similarity": max([float(similarity[place]), *overlaps]),
                 "used_before": [next(used) or tag in in_history for tag in query.hidden],
             }
         )
@@ -58,7 +58,7 @@ def _against_own_photos(
 ) -> tuple[Array, Array]:
     """Each query's best Jaccard with its `own` range, and which hidden tags were used before."""
     offsets, values, photo_times = photos
-    likeness, used = np.zeros(len(times)), np.zeros(len(hidden[1]) + 2, np.bool_)
+    similarity, used = np.zeros(len(times)), np.zeros(len(hidden[1]) + 2, np.bool_)
     for query in range(len(times)):
         shown = given[1][given[0][query] : given[0][query + 1]]
         first, stop = hidden[0][query], hidden[0][query + 1]
@@ -72,9 +72,9 @@ def _against_own_photos(
                 shared += slots[tag] > 0
                 used[slots[tag]] |= photo_times[photo] <= times[query]
             either = len(shown) + stop - first + offsets[photo + 1] - offsets[photo] - shared
-            likeness[query] = max(likeness[query], shared / either)
+            similarity[query] = max(similarity[query], shared / either)
         for tag in shown:
             slots[tag] = 0
         for entry in range(first, stop):
             slots[hidden[1][entry]] = 0
-    return likeness, used[2:]
+    return similarity, used[2:]

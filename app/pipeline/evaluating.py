@@ -25,12 +25,12 @@ from tagfield.db.stages import finished_stages
 from tagfield.etl.index.corpus import Corpus
 from tagfield.evaluation import metrics, trec
 from tagfield.evaluation.breakdowns import user_facts
-from tagfield.evaluation.outcomes import Scoresheet
+from tagfield.evaluation.outcomes import SplitOutcomes
 from tagfield.evaluation.result import Evaluation
 from tagfield.evaluation.tuning import tune, variants
 from tagfield.pipeline.build import bring_up_to_date
 from tagfield.pipeline.models import SavedModels, code_digest, training_data
-from tagfield.pipeline.results import past_evaluation, scoresheet, stored_summary
+from tagfield.pipeline.results import past_evaluation, stored_outcomes, stored_summary
 from tagfield.pipeline.splits import (
     VALIDATION,
     built_corpus,
@@ -148,33 +148,33 @@ class Evaluator:
         # A user's own code may read anything, so its answers may differ from one run to the next.
         is_repeatable = all(map(_is_built_in, self.parts.values()))
         earlier = is_repeatable and not (runs or settings.trec) and self.earlier()
-        sheet, details = self._stored_answers(earlier) if earlier else self._new_answers(runs)
+        outcomes, details = self._stored_answers(earlier) if earlier else self._new_answers(runs)
 
-        names = sheet.answers.keys()
+        names = outcomes.answers.keys()
         usual = DEFAULT_BASELINE if DEFAULT_BASELINE in names else next(iter(names), None)
         scored = list(dict.fromkeys([*USUAL_METRICS, *settings.metric]))
-        presets = {name: self._with_facts(table, sheet) for name, table in self.presets.items()}
+        presets = {name: self._with_facts(table, outcomes) for name, table in self.presets.items()}
         summary = {
             "split": split.name,
             "protocol": split.settings["protocol"],
             "validation": "within" in split.settings,
-            **sheet.scored(scored, settings.baseline or usual, presets),
+            **outcomes.scored(scored, settings.baseline or usual, presets),
             "order": [*self.names, *runs],
             "shown_metrics": settings.metric,
             "notes": list(self._notes(runs)),
             **details,
-            "curves": {name: answers.curves for name, answers in sheet.answers.items()},
+            "curves": {name: answers.curves for name, answers in outcomes.answers.items()},
             "request": None if runs else self._request,
         }
-        return save_evaluation(self.db, summary, sheet.rows(), _query_scores(sheet))
+        return save_evaluation(self.db, summary, outcomes.rows(), _query_scores(outcomes))
 
-    def _stored_answers(self, evaluation: int) -> tuple[Scoresheet, Json]:
+    def _stored_answers(self, evaluation: int) -> tuple[SplitOutcomes, Json]:
         with self.db.reading():
             summary = stored_summary(self.db, evaluation)
             keys = ("lacks", "inputs", "calibration", "tuning", "settings")
-            return scoresheet(self.db, summary, ()), {key: summary[key] for key in keys}
+            return stored_outcomes(self.db, summary, ()), {key: summary[key] for key in keys}
 
-    def _new_answers(self, runs: dict[str, list[list[str]]]) -> tuple[Scoresheet, Json]:
+    def _new_answers(self, runs: dict[str, list[list[str]]]) -> tuple[SplitOutcomes, Json]:
         """Tune, fit and query the methods. Returns the ranks, and what else was learned of each."""
         chosen, tuning = {name: self.methods[name] for name in self.names}, {}
         if self.validation:
@@ -196,7 +196,7 @@ class Evaluator:
             collectors[name].add_texts(answers)
 
         ranks = {name: collector.hidden_ranks() for name, collector in collectors.items()}
-        return Scoresheet(self.split, ranks, query_traits(queries.test_set)), {
+        return SplitOutcomes(self.split, ranks, query_traits(queries.test_set)), {
             "lacks": {n: " and ".join(lacks) for n, m in models.items() if (lacks := m.lacks())},
             "inputs": {name: queries.inputs(model) for name, model in able.items()},
             "calibration": {
@@ -252,12 +252,12 @@ class Evaluator:
                         file.writelines(trec.run_lines(query, texts, name, len(tags)))
         return collectors
 
-    def _with_facts(self, table: Json, sheet: Scoresheet) -> Json:
+    def _with_facts(self, table: Json, outcomes: SplitOutcomes) -> Json:
         match table.get("facts"):
             case "data":
                 return table | {"facts": _data_facts(self.corpus.filtered(self.built_with))}
             case "users":
-                return table | {"facts": user_facts(sheet.traits, sheet.whole.sample.users)}
+                return table | {"facts": user_facts(outcomes.traits, outcomes.whole.sample.users)}
         return table
 
     def _notes(self, runs: dict[str, list[list[str]]]) -> Iterator[str]:
@@ -297,9 +297,9 @@ def _data_facts(corpus: Corpus) -> list[Json]:
     return [{"statistic": name, "number": count} for name, count in counts.items()]
 
 
-def _query_scores(sheet: Scoresheet) -> Iterator[tuple[str, int, *tuple[float, ...]]]:
-    numbers = [query.number for query in sheet.split.queries]
-    for name, answers in sheet.answers.items():
+def _query_scores(outcomes: SplitOutcomes) -> Iterator[tuple[str, int, *tuple[float, ...]]]:
+    numbers = [query.number for query in outcomes.split.queries]
+    for name, answers in outcomes.answers.items():
         columns = [metrics.query_scores(answers, metric) for metric in ("mrr", "map")]
         columns += [metrics.hits(answers, k) for k in (5, 10)]
         yield from zip(repeat(name), numbers, *(column.tolist() for column in columns))

@@ -16,10 +16,10 @@ from tagfield.db.results import Json
 from tagfield.db.tallies import row_counts
 from tagfield.evaluation.experiment import Experiment, column
 from tagfield.evaluation.metrics import parse_metric
-from tagfield.evaluation.outcomes import Scoresheet
+from tagfield.evaluation.outcomes import SplitOutcomes
 from tagfield.evaluation.tuning import variants
 from tagfield.pipeline.evaluating import Evaluator
-from tagfield.pipeline.results import scoresheet, stored_summary
+from tagfield.pipeline.results import stored_outcomes, stored_summary
 from tagfield.recommender.registry import Methods
 lazy from tagfield.etl.importing import import_files
 
@@ -135,7 +135,7 @@ def _runs(
 
 def _result(
     db: Database, methods: Methods, settings: EvaluateSettings, label: str, reporter: Reporter
-) -> tuple[Json, Scoresheet]:
+) -> tuple[Json, SplitOutcomes]:
     evaluator = Evaluator(db, methods, settings, reporter)
     earlier = evaluator.earlier()
     number = earlier or evaluator.run()
@@ -143,4 +143,6 @@ def _result(
     reporter.note(f"{label}, seed {settings.random_seed}: {outcome}")
     with db.reading():
         summary = stored_summary(db, number)
-        return summary | {"baseline": settings.baseline}, scoresheet(db, summary, settings.metric)
+        return summary | {"baseline": settings.baseline}, stored_outcomes(
+            db, summary, settings.metric
+        )

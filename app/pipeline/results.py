@@ -13,7 +13,7 @@ from tagfield.db.splits import Split, load_split
 from tagfield.evaluation.result import Evaluation
 lazy from tagfield.core.arrays import Array
 lazy from tagfield.evaluation.metrics import is_per_query, parse_metric
-lazy from tagfield.evaluation.outcomes import Outcomes, Scoresheet, sample_of
+lazy from tagfield.evaluation.outcomes import Outcomes, SplitOutcomes, sample_of
 lazy from tagfield.evaluation.statistics import summarise
 
 # What an evaluation that was stored without its ranks did not record.
@@ -43,18 +43,20 @@ def stored_summary(db: Database, number: int) -> Json:
 def _evaluation(db: Database, summary: Json, metrics: Sequence[str]) -> Evaluation:
     has = list(next(iter(summary["methods"].values()), USUAL_METRICS))
     if wanted := [metric for metric in metrics if metric not in has]:
-        sheet = scoresheet(db, summary, wanted)
-        if gone := summary["queries"] - len(sheet.split.queries):
+        outcomes = stored_outcomes(db, summary, wanted)
+        if gone := summary["queries"] - len(outcomes.split.queries):
             note = f"Scored again without {counted(gone, 'test photo')} that left the store."
             summary = summary | {"notes": [*summary["notes"], note]}
-        summary = summary | sheet.scored([*has, *wanted], summary["baseline"], summary["presets"])
+        summary = summary | outcomes.scored(
+            [*has, *wanted], summary["baseline"], summary["presets"]
+        )
     elif "curves" not in summary:
         summary = _tested_over_users(db, summary)
     public = {key: value for key, value in summary.items() if key not in ("curves", "request")}
     return Evaluation(public | ({"shown_metrics": list(metrics)} if metrics else {}))
 
 
-def scoresheet(db: Database, summary: Json, metrics: Sequence[str]) -> Scoresheet:
+def stored_outcomes(db: Database, summary: Json, metrics: Sequence[str]) -> SplitOutcomes:
     """The ranks of a `stored_summary`, which `metrics` need."""
     for metric in metrics:
         parse_metric(metric)
@@ -65,7 +67,7 @@ def scoresheet(db: Database, summary: Json, metrics: Sequence[str]) -> Scoreshee
         )
     if not (rows := load_query_ranks(db, summary["id"])):
         raise DataError(f"every test photo of evaluation {summary['id']} has left the store")
-    return Scoresheet.restored(load_split(db, summary["split"]), rows, summary["curves"])
+    return SplitOutcomes.restored(load_split(db, summary["split"]), rows, summary["curves"])
 
 
 def _tested_over_users(db: Database, summary: Json) -> Json:
@@ -150,7 +152,9 @@ def _paired(db: Database, numbers: Sequence[int], merged: Json, baseline: str) -
         rows = {row: row.split(":") for row in merged["methods"]}
         values = {row: _usual_scores(db, int(id_), name) for row, (id_, name) in rows.items()}
         return _tests(load_split(db, merged["split"]), values, baseline)
-    runs = {number: scoresheet(db, stored_summary(db, number), metrics).whole for number in numbers}
+    runs = {
+        number: stored_outcomes(db, stored_summary(db, number), metrics).whole for number in numbers
+    }
     answers = {f"{n}:{name}": ranks for n in runs for name, ranks in runs[n].answers.items()}
     first = runs[numbers[0]]
     return Outcomes(first.sample, answers, first.random_seed).scored([*answers], metrics, baseline)

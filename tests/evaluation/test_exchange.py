@@ -103,6 +103,15 @@ def test_a_published_split_runs_as_it_is(store, cli, tmp_path):
     assert "leave out --core" in refusal.stderr
 
 
+def test_a_test_file_that_leaves_no_training_is_refused(tmp_path):
+    (test := tmp_path / "test.csv").write_text("photo_id,user_id,tags\n1,ann,sea sky\n2,bob,sea\n")
+    with (
+        imported(test, tmp_path / "same.db") as store,
+        pytest.raises(tagfield.TagfieldError, match="no photo left to train on"),
+    ):
+        store.evaluate(test=test)
+
+
 def test_a_test_files_users_and_ids_are_its_own(store, tmp_path):
     taken = store.db.value("SELECT photo_id FROM photos WHERE tags != '' AND user_id != 'u1'")
     (test := tmp_path / "test.csv").write_text(

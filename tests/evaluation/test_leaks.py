@@ -60,6 +60,14 @@ def test_a_stale_split_keeps_its_answers_out_of_training(store, protocol, change
     assert before["current"] and not after["current"] and not store.results()[0].summary["current"]
 
 
+def test_a_split_whose_training_has_all_been_retagged_is_refused(store):
+    store.evaluate(method="hu")
+    with store.db.writing():
+        store.db.execute("UPDATE photos SET tags = tags || char(9) || 'new'")
+    with pytest.raises(tagfield.TagfieldError, match="no photo left to train on"):
+        store.evaluate(method="hu", split="temporal-1")
+
+
 def test_a_split_by_rank_is_refused_once_photos_have_dates(db):
     store = folksonomy(db, dated=False)
     store.evaluate(method="hu")
