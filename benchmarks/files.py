@@ -1,11 +1,14 @@
 """Import and export in each format, and the DataFrame and graph calls, beside pandas.
 
 python benchmarks/files.py [--photos 10000 1000000] [--only csv]
+
+Set TAGFIELD_EARLIER to the python of an earlier release to time it on Flickr's export too.
 """
 
 import argparse
 import gzip
 import json
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -26,6 +29,7 @@ from tagfield.db.tables import read_table
 from tagfield.etl.files.writers import write_csv
 from tagfield.simulator.world import WorldSettings, write_world
 
+EARLIER = os.environ.get("TAGFIELD_EARLIER")
 PAPER_PHOTOS = 23_715_143
 LARGEST_ACCOUNT = 50_000
 DATE_SPELLINGS = {
@@ -223,14 +227,17 @@ def import_rows(folder, world, photos, formats):
         path, store = folder / file, folder / "imported.db"
         in_new_process(make_file, name, world, path)
         load = partial(command, "import", store, path, "--json", *flags)
-        peer = in_new_process(pandas_import, path, folder / "pandas.db") if name == "csv" else None
+        has_peer = name == "csv" or name.endswith("dates")
+        peer = in_new_process(pandas_import, path, folder / "peer.db") if has_peer else None
         cost = load()
-        yield row(
-            f"import {name}", cost, json.loads(cost.result)["tables"]["photos"]["added"], peer
-        )
+        added = json.loads(cost.result)["tables"]["photos"]["added"]
+        yield row(f"import {name}", cost, added, peer)
+        if EARLIER and name == "flickr-export":
+            earlier = command("import", folder / "peer.db", path, python=EARLIER)
+            yield row(f"import {name}, earlier release", earlier, added)
         if name == "csv":
             yield row("import csv again", load(), photos)
-        for spent in (path, store, folder / "pandas.db"):
+        for spent in (path, store, folder / "peer.db"):
             spent.unlink(missing_ok=True)
 
 

@@ -29,7 +29,7 @@ ID_LIMIT = 2000  # bytes
 _CONTROLS = r"[\x00-\x1f\x7f]"
 _MARKUP = r"</?[A-Za-z][A-Za-z0-9]*(\s[^<>]*)?/?>"
 _DEGREES = re.compile(
-    r"""([\d.]+)\s*(?:deg|°)?\s*(?:([\d.]+)\s*['\u2032]\s*)?(?:([\d.]+)\s*["\u2033]\s*)?([NSEW])"""
+    r"""([\d.]+)\s*(?:deg|°)?\s*(?:([\d.]+)\s*['\u2032]\s*)?(?:([\d.]+)\s*["\u2033]\s*)?([NSEW]?)"""
 )
 _LICENSE_TERMS = {
     "by": r"\bby\b|attribution",
@@ -115,6 +115,7 @@ def license_number(name: str) -> int | None:
         name = f"cc {' '.join(terms)} {version[0] if version else '2.0'}"
     elif re.search(r"\bcc0\b|/zero/", name):
         name = "cc0"
+    name = name.removeprefix("(c)")
     return _LICENSE_NUMBERS.get(plain(name.replace("domain work", "domain mark")))
 
 
@@ -144,7 +145,7 @@ def _degrees(name: str, text: str) -> float:
         if not (match := _DEGREES.fullmatch(number)):
             return float(number.removesuffix("°"))
         degrees = sum(float(part or 0) / 60**at for at, part in enumerate(match.groups()[:3]))
-        return -degrees if match[4] in "SW" else degrees
+        return -degrees if match[4] in ("S", "W") else degrees
     except ValueError:
         raise ValueError(f"{name} is {excerpt(text)}; {_place_remedy(name)}") from None
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-lazy from dateutil.parser import parse
+from dateutil.parser import parse, parserinfo
 
 from tagfield.config.files import DateFormat
 from tagfield.core.arrays import Array
@@ -25,6 +25,21 @@ _ZONES = {
     "EEST": 3, "JST": 9, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7,
     "PST": -8,
 }  # fmt: skip
+# Beside English: German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS = (
+    "januar jänner janvier janv enero ene gennaio gen janeiro januari",
+    "februar février févr fév febrero febbraio fevereiro fev februari",
+    "märz mär mrz mars marzo março maart mrt",
+    "avril avr abril abr aprile",
+    "mai mayo maggio mag maio mei",
+    "juni juin junio giugno giu junho",
+    "juli juillet juil julio luglio lug julho",
+    "août agosto ago augustus",
+    "septembre septiembre settembre set setembro",
+    "oktober okt octobre octubre ottobre ott outubro out",
+    "novembre noviembre novembro",
+    "dezember dez décembre déc diciembre dic dicembre dezembro",
+)
 _CLOCK = re.compile(
     r"[ T,]0?0:00(?::00(?:[.,]0+)?)?\s*(?P<half>(?i:[ap])(?i:\.?m)\b\.?)?\s*"
     r"(?:(?P<sign>[+\u2212-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?\b(?: [A-Z]{3,4}$)?"
@@ -36,6 +51,14 @@ _SPREADSHEET_DAYS_TO_1970 = 25569
 _SECONDS_PER_DAY = 86400
 _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
 _NO_DATE = "{} is not a date; write it as 2010-01-31, 2010-01-31T12:00:00 or Unix seconds"
+
+
+class _DateWords(parserinfo):
+    MONTHS = [(*en, *more.split()) for en, more in zip(parserinfo.MONTHS, _MONTHS, strict=True)]  # noqa: RUF012
+    JUMP = [*parserinfo.JUMP, "de", "à", "um"]  # noqa: RUF012
+
+
+_DATE_WORDS = _DateWords()
 
 
 class DateReader:
@@ -77,7 +100,10 @@ class DateReader:
             return pa.nulls(len(values), pa.int64())
         self.numbers = self.numbers or _meaning_of(numbers[~missing], int(missing.argmin()))
         if self.numbers == "yyyymmdd":
-            return self._from_texts(pa.array(numbers, mask=missing).cast(pa.string()))
+            digits = pa.array(numbers, mask=missing).cast(pa.int64(), safe=False).cast(pa.string())
+            return self._from_texts(
+                pc.replace_substring_regex(digits, r"^(\d{8})(\d\d)(\d\d)(\d\d)$", r"\1 \2:\3:\4")
+            )
         if self.numbers == "spreadsheet":
             numbers = np.round((numbers - _SPREADSHEET_DAYS_TO_1970) * _SECONDS_PER_DAY)
         else:
@@ -127,7 +153,7 @@ class DateReader:
         if _UNKNOWN.match(text):
             return None, False
         # dateutil reads GMT+2 as POSIX does, two hours west, and nobody who writes it means that.
-        text = re.sub(r"\s*\([^()]*\)$", "", text)
+        text = re.sub(r"\s*\([^()]*\)$|(?<=[\dZ])\[[\w/]+\]$", "", text)  # a zone's name
         text = _BEFORE_OFFSET.sub(" " if _CLOCK.search(text) else " 0:00 ", text)
         shift, half = 0, None
         if clock := _CLOCK.search(text):
@@ -189,11 +215,12 @@ def _parse(text: str, order: str | None) -> datetime:
             year = str(datetime.strptime(year, "%y").year)
         text = f"{year}-{month:0>2}-{day:0>2}{time}"
     text = re.sub(r"^(\d{4})[:/](\d\d)[:/](?=\d\d)", r"\1-\2-", text)  # EXIF has colons
+    text = re.sub(r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"\1-\2-\3", text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    if not re.match(r"\d{4}[-/.]\d|.*[A-Za-z]{3}.*\d{4}|\d+[- ][A-Za-z]{3,}[- ]\d\d", text):
+    if not re.match(r"\d{4}[-/.]\d|.*[^\W\d]{3}.*\d{4}|\d+[- ][^\W\d]{3,}\.?[- ]\d\d", text):
         raise ValueError("dateutil would guess the missing parts")
-    return parse(text, default=datetime(1970, 1, 1))
+    return parse(text, _DATE_WORDS, default=datetime(1970, 1, 1))
 
 
 def _seconds(moments: pa.Array) -> pa.Array:
@@ -205,8 +232,9 @@ def _seconds(moments: pa.Array) -> pa.Array:
 def _meaning_of(numbers: np.ndarray, first_row: int) -> str:
     """Numbers are Unix times, unless all of them look like something else."""
     low, high = numbers.min(), numbers.max()
-    if low >= 1800_01_01 and high <= 2099_12_31:
-        months, days = numbers // 100 % 100, numbers % 100
+    dates = numbers // 10**6 if low >= 1800_01_01_000000 else numbers  # a time may follow
+    if dates.min() >= 1800_01_01 and dates.max() <= 2099_12_31:
+        months, days = dates // 100 % 100, dates % 100
         if min(months.min(), days.min()) >= 1 and months.max() <= 12 and days.max() <= 31:
             return "yyyymmdd"
     if low > 1800 and high < 2050:

@@ -11,7 +11,7 @@ from tagfield.config.files import ImportSettings, Kind
 from tagfield.core.fields import OPTIONAL_FIELDS, PHOTO_FIELDS, PLACE, SOURCES, PhotoField
 from tagfield.etl.files import cells
 from tagfield.etl.files.dates import DateReader
-from tagfield.etl.files.layouts import Layout, plain
+from tagfield.etl.files.layouts import SINGULAR_TAG_HEADERS, Layout, plain
 from tagfield.etl.files.merging import distinct_joined
 from tagfield.etl.files.rows import BadValue, count, map_distinct, refuse_any, without_gaps
 from tagfield.etl.files.tag_cells import MARKS, TagReader, has_repeats
@@ -69,7 +69,7 @@ class FieldReader:
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
                 raise BadValue(f"cannot read {field} ({error}); save it as text") from None
         if "latitude" in columns:
-            columns |= _place(columns, given.get("place_is_public"))
+            columns |= _place(columns, given)
         if "taken" in columns and "taken_is_unknown" in given:
             columns["taken"] = pc.if_else(_says(given["taken_is_unknown"]), None, columns["taken"])
         if "item_id" in columns and "photo_id" not in given and len(batch):
@@ -164,6 +164,7 @@ class FieldReader:
         if "raw_tags" in given:
             given, names = given | {"tags": given["raw_tags"], "clean": given.get("tags")}, ["tags"]
         ids = columns["photo_id"] if "photo_id" in given else _user_and_item(columns)
+        per_item = "item_id" in given and "photo_id" not in given
         parts = []
         for name in names:
             reader, header = self._tags[name], plain(layout.columns.get(name, "tags"))
@@ -172,7 +173,10 @@ class FieldReader:
             elif not reader.separator and (layout.tag_separator or several):
                 is_plural = header.endswith(("tags", "keywords"))
                 reader.settle(layout.tag_separator or (None if is_plural else "none"))
-            parts.append(reader(given[name], ids, singular=_is_singular(layout)))
+            singular = _is_singular(layout)
+            if per_item and header.isdecimal() and not reader.separator:  # no header to tell by
+                singular = has_repeats(ids)
+            parts.append(reader(given[name], ids, singular=singular, per_item=per_item))
         if several:
             words, lists = split_tags(pc.binary_join_element_wise(*parts, "\t"))
             return distinct_joined(words, lists.values, lists.rows, len(parts[0]), "\t")
@@ -222,9 +226,12 @@ def is_blank(layout: Layout, batch: pa.Table) -> pa.Array:
     return blank
 
 
-def derived_ids(photos: pa.Table) -> pa.Array:
+def derived_ids(photos: pa.Table, layout: Layout) -> pa.Array:
     """A digest of each photo's content, so that a file gives the same ids however it is saved."""
-    parts = [photos[name].cast(pa.string()) for name in ("user_id", "uploaded", "tags", "title")]
+    parts = [
+        "" if name in layout.not_in_id else photos[name].cast(pa.string())
+        for name in ("user_id", "uploaded", "tags", "title")
+    ]
     return _digests(pc.binary_join_element_wise(*parts, "\n", null_handling="replace"))
 
 
@@ -239,19 +246,24 @@ def _user_and_item(columns: dict[str, pa.Array]) -> pa.Array:
 
 
 def _is_singular(layout: Layout) -> bool:
-    return plain(layout.columns.get("tags", "")) in ("tag", "keyword", "rawtag")
+    return plain(layout.columns.get("tags", "")) in SINGULAR_TAG_HEADERS
 
 
-def _place(columns: dict[str, pa.Array], is_public: pa.Array | None) -> dict[str, pa.Array]:
+def _place(columns: dict[str, pa.Array], given: dict[str, pa.Array]) -> dict[str, pa.Array]:
     """One coordinate alone is no place, and nor is 0,0 or one that its owner hides."""
+    for name in ("latitude", "longitude"):
+        if (sides := given.get(f"{name}_side")) is not None:
+            is_negative = pc.match_substring_regex(_flag_words(sides), "^[sw]").fill_null(False)
+            signed = pc.if_else(is_negative, pc.negate(pc.abs(columns[name])), columns[name])
+            columns = columns | {name: signed}
     is_place = pc.or_(pc.not_equal(columns["latitude"], 0), pc.not_equal(columns["longitude"], 0))
-    if is_public is not None:
-        is_place = pc.and_not(is_place, _denies(is_public))
+    if "place_is_public" in given:
+        is_place = pc.and_not(is_place, _denies(given["place_is_public"]))
     return {name: pc.if_else(is_place, columns[name], None) for name in PLACE if name in columns}
 
 
 def _says(flags: pa.Array) -> pa.Array:
-    return pc.is_in(_flag_words(flags), pa.array([*_YES, "private"]))
+    return pc.is_in(_flag_words(flags), pa.array([*_YES, "private", "friends", "family"]))
 
 
 def _denies(flags: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -21,8 +21,10 @@ _HEADERS: dict[Kind, dict[str, str]] = {
         "raw_tags": "rawtags",
         "source": "source",
         "is_public": "ispublic public visibilityispublic privacy",
-        "is_private": "isprivate private",
+        "is_private": "isprivate private visibility",
         "place_is_public": "geoispublic geopermsispublic",
+        "latitude_side": "gpslatituderef",  # EXIF keeps the sign apart from the degrees
+        "longitude_side": "gpslongituderef",
         "taken_is_unknown": "datetakenunknown datestakenunknown",
     },
     "users": {
@@ -42,9 +44,10 @@ _HEADERS: dict[Kind, dict[str, str]] = {
         "pool_state": "poolstate",
     },
     "contacts": {
-        "user_id": f"{_USER} followerid follower source from fromnodeid src",
+        "user_id": f"{_USER} followerid follower source from fromnodeid src "
+        "user1 userid1 node1 id1 numericid1",
         "contact_id": "contactid contact friendid friend followeeid followee target to "
-        "tonodeid dst",
+        "tonodeid dst user2 userid2 node2 id2 numericid2",
         "direction": "type edgetype",  # Gephi's
     },
     "pools": {"group_id": _GROUP, "photo_id": _PHOTO, "added": "added dateadded date timestamp"},
@@ -53,7 +56,7 @@ _HEADERS: dict[Kind, dict[str, str]] = {
 # What particular programs call a photo's fields, such as Flickr's nested keys once flattened.
 _OTHER_HEADERS = {
     "photo_id": "sourcefile",
-    "uploaded": "datesposted creationdate adddate timeadded published",
+    "uploaded": "datesposted creationdate adddate timeadded",
     "title": "titlecontent objectname",
     "tags": "tagstag tagscontent rawtag hashtags",
     "item_id": "href uri",
@@ -64,6 +67,8 @@ _OTHER_HEADERS = {
     "description": "descriptioncontent imagedescription captionabstract",
     "url": "urll urlo urlz urlc urln",
 }
+SINGULAR_TAG_HEADERS = ("tag", "keyword", "rawtag")
+_TAGGED_ITEMS = "movie artist album track song book bookmark paperid articleid url link"
 _OWNER_NAMES = "ownername ownerusername author screenname photographer"  # for want of an id
 _REQUIRED: dict[Kind, tuple[str, ...]] = {
     "photos": ("user_id", "tags"),
@@ -88,6 +93,7 @@ class Layout:
     is_published: bool = False  # its reader knows the format, and has put tabs between the tags
     tag_separator: str | None = None  # if the program that wrote the file is known
     is_undirected: bool = False
+    not_in_id: frozenset[str] = frozenset()  # fields that a derived photo id leaves out
 
     @classmethod
     def of(cls, kind: Kind, *fields: str) -> Self:
@@ -153,6 +159,8 @@ def _layout_as(kind: Kind, headers: Sequence[str], settings: ImportSettings) -> 
     names = [plain(header) for header in headers]
     known, mapped = _HEADERS[kind], settings.headers
     is_exiftool = "sourcefile" in names
+    if "_id" in headers and "id" in headers:  # MongoDB adds its own
+        names[headers.index("_id")] = "_id"
     if is_exiftool:  # with -G it writes "XMP:Subject"
         names = [plain(header.rpartition(":")[2]) for header in headers]
     if kind == "photos":
@@ -180,8 +188,20 @@ def _layout_as(kind: Kind, headers: Sequence[str], settings: ImportSettings) -> 
             raise HeaderProblem(cause, len(headers) + 1)
     if not positions.keys() >= {"latitude", "longitude"}:
         positions = {field: at for field, at in positions.items() if field not in PLACE}
-    layout = Layout(kind, headers, positions)
-    return replace(layout, tag_separator="comma") if is_exiftool else layout
+    separator = None
+    if is_exiftool or {"href", "tags", "title", "adddate"} <= set(names):  # or bookmarks in HTML
+        separator = "comma"
+    elif {"href", "extended"} <= set(names):  # Pinboard's and Delicious's
+        separator = "space"
+    not_in_id = _not_in_id({field: names[at] for field, at in positions.items()}, mapped)
+    return Layout(kind, headers, positions, tag_separator=separator, not_in_id=not_in_id)
+
+
+def _not_in_id(found: dict[str, str], mapped: dict[str, str]) -> frozenset[str]:
+    """A derived id must not change as more headers become known, or a file would import twice."""
+    usual = {field: _HEADERS["photos"][field].split() for field in ("user_id", "uploaded", "title")}
+    unusual = {f for f in usual if f not in mapped and found.get(f) not in usual[f]}
+    return frozenset(() if "user_id" in unusual else unusual)
 
 
 def _photo_headers(names: list[str], settings: ImportSettings) -> dict[str, str]:
@@ -190,19 +210,20 @@ def _photo_headers(names: list[str], settings: ImportSettings) -> dict[str, str]
     def has(field: str) -> bool:
         return bool(set(known[field].split()) & set(names)) or field in settings.headers
 
-    # A row without an id is known by its date and title. Reading them from further headers
-    # would give the photos of a file that was imported before new ids.
-    ids_are_fixed = has("user_id") and has("tags") and not has("photo_id")
     for field, others in _OTHER_HEADERS.items():
-        if not (ids_are_fixed and field in ("photo_id", "uploaded", "title")):
+        if field != "photo_id" or not (has("user_id") and has("tags")):  # see `_not_in_id`
             known[field] += f" {others}"
     if not settings.owner:
         known["user_id"] += f" {_OWNER_NAMES}"
-    if "uri" in names and not ids_are_fixed:  # Firefox's bookmarks
+    if not has("photo_id") and "tags" not in names and set(SINGULAR_TAG_HEADERS) & set(names):
+        known["item_id"] += f" {_TAGGED_ITEMS}"
+    if "uri" in names:  # Firefox's bookmarks
         known["uploaded"] += " dateadded"
+    if "authorid" in names and "datetaken" in names:  # Flickr's feeds
+        known["uploaded"] += " published"
     if "href" in names:  # bookmarks, as Delicious and Pinboard write them
         known["is_public"] += " shared"
-        if not has("title") and not ids_are_fixed:
+        if not has("title"):
             known |= {"title": "description", "description": "extended"}
     tag_columns = [name for name in names if re.fullmatch(r"(tag|keyword)s?\d+", name)]
     if "sourcefile" in names:  # programs fill in either, or both

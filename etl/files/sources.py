@@ -55,6 +55,7 @@ class Source:
     was_named: bool = True  # false if it was only found in a folder or a zip
     packed_share: float = 1.0  # of its size, inside a zip
     position: int = 0  # how far the reader has come, out of `size`
+    unpacked: int = 0  # how many bytes it has been given
     unit: str = "line"  # what the numbers in messages count
     name: str = field(init=False)  # in lower case, and without a suffix such as .gz
 
@@ -121,7 +122,7 @@ class _Metered(io.RawIOBase):
 
     def __init__(self, source: Source, packed: IO[bytes], unpacked: IO[bytes]) -> None:
         self._source, self._packed, self._unpacked = source, packed, unpacked
-        self._count = 0
+        source.unpacked = 0
 
     def readable(self) -> bool:
         return True
@@ -130,9 +131,9 @@ class _Metered(io.RawIOBase):
         source = self._source
         with _naming_damage(source.location):
             data = self._unpacked.read(len(buffer))
-        self._count += len(data)
+        source.unpacked += len(data)
         source.position = self._packed.tell()
-        source.check_unpacked(self._count, source.position * source.packed_share)
+        source.check_unpacked(source.unpacked, source.position * source.packed_share)
         buffer[: len(data)] = data
         return len(data)
 

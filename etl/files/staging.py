@@ -124,7 +124,7 @@ class Staging:
         rows = rows if count(keep) == len(rows) else rows.filter(keep)
         if len(rows):
             number = pa.repeat(pa.scalar(len(self.files) - 1, pa.int32()), len(rows))
-            self.sorters[kind].add(self._keyed(kind, rows).append_column("file", number))
+            self.sorters[kind].add(self._keyed(batch.layout, rows).append_column("file", number))
         return read
 
     def _unwanted(self, source: Source, batch: RawRows) -> Iterator[tuple[str, pa.Array]]:
@@ -159,12 +159,15 @@ class Staging:
                 known[user] = int.from_bytes(draw.digest()) < self.settings.sample * 2**64
         return pa.array(~np.array([known[user] for user in distinct], bool)).take(encoded.indices)
 
-    def _keyed(self, kind: Kind, rows: pa.Table) -> pa.Table:
+    def _keyed(self, layout: Layout, rows: pa.Table) -> pa.Table:
         """With final photo ids, and the column to sort by."""
+        kind = layout.kind
         if kind == "photos":
             ids = rows["photo_id"].combine_chunks()
             is_derived = pc.equal(ids, "")
-            ids = mend_where(is_derived, ids, lambda _: derived_ids(rows.filter(is_derived)))
+            ids = mend_where(
+                is_derived, ids, lambda _: derived_ids(rows.filter(is_derived), layout)
+            )
             rows = with_columns(rows, photo_id=ids, derived=is_derived)
         if self.settings.id_prefix and "photo_id" in rows.column_names:
             before, *rest = self.settings.id_prefix.split("{user}")

@@ -33,15 +33,29 @@ class TagReader:
         self.separator = separator and _NAMES.get(separator, separator)
 
     def __call__(
-        self, values: pa.Array, ids: pa.Array | None = None, *, singular: bool = False
+        self,
+        values: pa.Array,
+        ids: pa.Array | None = None,
+        *,
+        singular: bool = False,
+        per_item: bool = False,
     ) -> pa.Array:
-        """`ids` name each row's photo, and `singular` says that the header is "tag", not "tags"."""
+        """Split the cells.
+
+        Args:
+            ids: Each row's photo.
+            singular: Whether the header is "tag", not "tags".
+            per_item: Whether a row names a user and an item, but no photo.
+        """
         if pa.types.is_nested(values.type):
             return joined_tags(values)
         cells = pc.utf8_trim_whitespace(texts_of(values))
         if self.separator:
             return separated_tags(cells, self.separator)
-        self.separator = decide_separator(cells, ids, singular)
+        is_spread = ids is not None and has_repeats(ids)
+        if per_item and singular:
+            is_spread |= 2 * _count_matches(cells, _MANY_WORDS) < len(cells)
+        self.separator = decide_separator(cells, is_spread, singular)
         tags = separated_tags(cells, self.separator)
         if self.separator != "list":
             _refuse_unsplit(tags, cells)
@@ -54,8 +68,11 @@ def has_repeats(ids: pa.Array) -> bool:
     return len(ids.unique()) <= 0.75 * len(ids) > 0
 
 
-def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> str | None:
-    """What stands between the tags of a file with these cells; None if no cell can tell."""
+def decide_separator(cells: pa.Array, is_spread: bool, singular: bool) -> str | None:
+    """What stands between the tags of a file with these cells; None if no cell can tell.
+
+    `is_spread` says that a photo seems to take several rows.
+    """
     if are_lists(cells):
         return "list"
     hashtags = count(pc.starts_with(cells, "#"))
@@ -67,12 +84,14 @@ def decide_separator(cells: pa.Array, ids: pa.Array | None, singular: bool) -> s
     strays = [name for name in marked if marked[name] == 1]
     # One stray character decides nothing, given many rows, or some with more words than a tag has.
     if strays and (len(cells) >= TELLING_ROWS or _count_matches(cells, _MANY_WORDS) >= 2):
-        marks = "".join(MARKS[name] for name in strays)
-        return decide_separator(pc.replace_substring_regex(cells, f"[{marks}]", ""), ids, singular)
+        cells = pc.replace_substring_regex(
+            cells, f"[{''.join(map(MARKS.__getitem__, strays))}]", ""
+        )
+        return decide_separator(cells, is_spread, singular)
     if not several:
         return None
     most, mostly_words = max(marked.values()), several < len(cells) / 2
-    repeated = (singular or mostly_words) and ids is not None and has_repeats(ids)
+    repeated = (singular or mostly_words) and is_spread
     if singular and most < len(cells) / 2 and (repeated or mostly_words):
         return "none"
     name = next(name for name, cell_count in marked.items() if 2 * cell_count >= most)

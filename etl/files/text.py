@@ -48,6 +48,12 @@ class Text:
         while line := self._lines(0):
             yield line.decode()
 
+    def quoted_lines(self) -> Iterator[str]:
+        """Lines that go on with a quoted value, taken together up to the next quotation mark."""
+        while self._fill(CHUNK) or self._unread:
+            block = self._lines(len(self._unread[: CHUNK - 1].partition(b'"')[0]))
+            yield from io.StringIO(block.decode(), newline="")
+
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """The number of each block's first line, and the block."""
         while (block := (self.line + 1, self._lines(BLOCK)))[1]:

@@ -14,9 +14,11 @@ from tagfield.etl.files.rows import excerpt
 
 SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 
-# Flickr wraps some texts in an object, and each tag and owner too. These keys hold the value.
-_TEXT_KEYS = ("raw", "tag", "_content", "name", "text", "title")
-_ID_KEYS = ("nsid", "id", "_content", "username", "name")
+# Flickr and others wrap texts, tags and owners in an object. These keys hold the value.
+_TEXT_KEYS = ("raw", "tag", "_content", "name", "text", "title", "$date", "$numberLong")
+_ID_KEYS = (
+    "nsid", "id", "user_id", "_content", "$oid", "$numberLong", "username", "name", "display_name",
+)  # fmt: skip
 
 
 def as_text(value: Any, *, is_id: bool = False) -> str | None:

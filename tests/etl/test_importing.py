@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import tempfile
 from itertools import permutations
@@ -92,6 +93,31 @@ def test_date_filters_are_inclusive_and_counted(db):
     assert summary.tables["photos"].skipped == reasons
     with pytest.raises(InputError, match="no column holds dates"):
         load(db, "owner,tags\nann,a\n", since=200)
+
+
+def test_a_bare_until_date_is_its_whole_day(db):
+    times = ["2010-07-31 15:00", "2010-07-31 23:59:59", "2010-08-01 00:00"]
+    load(db, HEADER + "".join(f"{n},u,{at},,a\n" for n, at in enumerate(times)), until="2010-07-31")
+    assert [photo[0] for photo in photos(db)] == ["0", "1"]
+
+
+def test_the_tag_limit_counts_what_is_stored(db):
+    first, second = (" ".join(f"{letter}{n}" for n in range(9000)) for letter in "ab")
+    load(db, f"{HEADER}1,ann,,,{first}\n")
+    with pytest.raises(InputError, match="line 3: photo '1' has 18,000 tags"):
+        load(db, f"{HEADER}0,ann,,,a\n1,ann,,,{second}\n")
+    assert [len(photo[4]) for photo in photos(db)] == [9000]
+
+
+def test_signs_keep_tags_apart_and_an_emoji_is_none(db):
+    load(db, f"{HEADER}1,ann,,,\u2764\ufe0f \u2600\ufe0f C++ C# C\n")
+    assert Store(db).table("photos")["tags"].tolist() == [["c++", "c#", "c"]]
+
+
+def test_rows_are_sorted_in_a_private_file_without_a_name(tmp_path):
+    with sorting.Sorter("k", tmp_path) as sorter:
+        status = os.fstat(sorter._file.fileno())
+        assert (status.st_nlink, status.st_mode & 0o077, list(tmp_path.iterdir())) == (0, 0, [])
 
 
 def test_a_sample_takes_whole_users_and_every_file_agrees(db):

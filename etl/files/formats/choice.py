@@ -69,7 +69,7 @@ def read_file(source: Source, settings: ImportSettings, reporter: Reporter) -> I
 
 def _read_text(text: Text, opening: str, settings: ImportSettings) -> Iterator[RawRows]:
     source = text.source
-    if re.match(r"(?i)(%[^\n]*\s+)*\*(network|vertices)\b", opening):
+    if re.match(r"(?i)((%|/\*)[^\n]*\n\s*)*\*(network|vertices)\b", opening):
         return graphs.edge_rows(source, graphs.pajek_edges(text))
     root = _XML_ROOT.match(opening) if re.match(r"<[?!]|<[\w:]+(\s|>\s*<)", opening) else None
     if re.match(r"(?is)<.*(netscape-bookmark|<a [^>]*(add_date|time_added|tags)=)", opening):
@@ -80,8 +80,10 @@ def _read_text(text: Text, opening: str, settings: ImportSettings) -> Iterator[R
         return graphs.edge_rows(source, graphs.graphml_edges(text))
     elif root[1] == "gexf":
         return graphs.edge_rows(source, graphs.gexf_edges(text, opening))
-    elif root[1] in ("rsp", "posts"):
-        records = (markup.flickr_records if root[1] == "rsp" else markup.post_records)(text)
+    elif root[1] in ("rsp", "photos", "photoset", "photo"):
+        records = markup.flickr_records(text)
+    elif root[1] == "posts":
+        records = markup.post_records(text)
     else:
         is_page = root[1].lower() == "html"
         raise source.unread_format("an HTML page" if is_page else f"XML of the kind <{root[1]}>")

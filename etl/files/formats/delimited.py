@@ -33,9 +33,10 @@ from tagfield.etl.files.text import LINE_LIMIT, Text
 
 _DELIMITERS = ("\t", "::", ";", "|", ",")
 _GAPS = ("NA", "\\N")  # without quotation marks, as R and databases write a missing value
-_COMMENT = re.compile(r"(?m)^[#%][^\r\n]*")
-_UNDIRECTED = re.compile(r"(?im)^% ?sym\b|^[#%].*\bundirected\b")  # KONECT's words, and SNAP's
+_COMMENT = re.compile(r"(?<![^\r\n])[#%][^\r\n]*")
+_UNDIRECTED = re.compile(r"(?i)^% ?sym\b|\bundirected\b")  # KONECT's words, and SNAP's
 _SPACED_HEADER = re.compile(r"(?i)\W*(source|from\w*|user\w*)\W+(target|to\w*|friend\w*)\b[^,;]*")
+_EDGE_ATTRIBUTES = re.compile(r"[ \t]\{[^\r\n]*\}(?![^\r\n])")  # as networkx writes them
 # MovieLens's double colon becomes a character that the parsers can split at.
 _STAND_IN = "\x1f"
 
@@ -49,8 +50,8 @@ def read_delimited(text: Text, settings: ImportSettings) -> Iterator[RawRows]:
     if not (start := next(blocks, None)):
         raise text.source.error("the file is empty; save or fetch it again")
     opening = start[1][: 1 << 18].decode(errors="ignore")
-    delimiter, cells = _first_row(opening, settings)
     try:
+        delimiter, cells = _first_row(opening, settings)
         layout = numbered_layout(len(cells), settings)
     except HeaderProblem as problem:
         raise text.source.error(str(problem)) from None
@@ -74,7 +75,20 @@ def read_columns(text: Text, find: FindLayout, *, quoted: bool) -> Iterator[RawR
 
     layout, delimiter = find_header(text.source, candidates(), find)
     parser = _Parser(text, _described(text, layout, "".join(above)), delimiter, quoted, True)
-    yield from parser.rows(text.blocks())
+    blocks = text.blocks()
+    start = list(islice(blocks, 1))
+    if start and above[-1].startswith('"'):
+        parser.layout = _with_row_names(parser.layout, start[0][1], delimiter)
+    yield from parser.rows(chain(start, blocks))
+
+
+def _with_row_names(layout: Layout, block: bytes, delimiter: str) -> Layout:
+    """R's `write.table` numbers the rows, and gives that column no header."""
+    row = re.match(rb'"\d+"[^\r\n]*', block)
+    if not row or len(_cells(row[0].decode(), delimiter)) != len(layout.headers) + 1:
+        return layout
+    positions = {field: at + 1 for field, at in layout.positions.items()}
+    return replace(layout, headers=["", *layout.headers], positions=positions)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -87,7 +101,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _first_row(start: str, settings: ImportSettings) -> tuple[str, list[str]]:
     """The delimiter that most often gives the same number of cells, and a row of that many."""
     if settings.format == "contacts":
-        start = _COMMENT.sub("", start)
+        start = _EDGE_ATTRIBUTES.sub("", _COMMENT.sub("", start))
     lines = list(islice(filter(str.strip, start.splitlines()), LINES_ABOVE_HEADER)) or [""]
     needed = max((int(at) for at in settings.headers.values() if at.isdecimal()), default=2)
     choices = []
@@ -99,6 +113,13 @@ def _first_row(start: str, settings: ImportSettings) -> tuple[str, list[str]]:
             choices.append((times, -_DELIMITERS.index(delimiter), delimiter, row))
     if choices and 2 * max(choices)[0] > len(lines):
         return max(choices)[2:]
+    widths = {len(line.split()) for line in lines if '"' not in line}
+    if settings.format == "contacts" and not settings.column and len(widths) > 2:
+        raise HeaderProblem(
+            "the rows differ in length, as in an adjacency list, which import does not read; "
+            "write one edge a row, or pass --column user_id=1 --column contact_id=2",
+            0,
+        )
     return " ", lines[0].split()[:needed]
 
 
@@ -117,7 +138,8 @@ def _described(text: Text, layout: Layout, comments: str) -> Layout:
             "its edges join two kinds of node, so they are not contacts; "
             "if they join users to groups, pass --format memberships"
         )
-    return replace(layout, is_undirected=bool(_UNDIRECTED.search(comments)))
+    is_undirected = any(map(_UNDIRECTED.search, _COMMENT.findall(comments)))
+    return replace(layout, is_undirected=is_undirected)
 
 
 @dataclass
@@ -215,7 +237,7 @@ class _Parser:
     def parse_carefully(self, first: int, block: bytes) -> pa.Table:
         texts = io.StringIO(block.decode(), newline="").readlines()
         reader = csv.reader(
-            chain(texts, self.text),  # the last record may run on past the block
+            chain(texts, self.text.quoted_lines()),  # the last record may run on past the block
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=True,

@@ -134,7 +134,10 @@ def _numbered(source: Source, records: Iterator[Record]) -> Iterator[tuple[int, 
 
 
 def _listed(document: Any) -> Any:
-    """An object of objects holds records by id or, as pandas writes it, columns by name."""
+    """An object may hold records under any name, by id, or in one of pandas' layouts."""
+    match document:
+        case {"columns": list(names), "data": list(cells)} if set(map(type, cells)) == {list}:
+            return [dict(zip(map(str, names), row, strict=True)) for row in cells]
     if not isinstance(document, dict) or not document.keys().isdisjoint(WRAPPERS):
         return document
     if "nodes" in document:
@@ -142,11 +145,18 @@ def _listed(document: Any) -> Any:
             "this is a node-link graph, which import does not read; save it as GraphML"
         )
     if not all(isinstance(value, dict) for value in document.values()):
-        return document
+        lists = [value for value in document.values() if _are_tagged(value)]
+        return lists if lists and "tags" not in document else document
     if not all(key.isdecimal() for column in document.values() for key in column):
         return [{"id": key} | record for key, record in document.items()]
     rows = next(iter(document.values()), ())
     return [{name: column.get(row) for name, column in document.items()} for row in rows]
+
+
+def _are_tagged(value: Any) -> bool:
+    return isinstance(value, list) and any(
+        isinstance(record, dict) and "tags" in map(str.lower, record) for record in value[:100]
+    )
 
 
 def _streamed(text: Text, start: str) -> Iterator[Any]:

@@ -45,7 +45,8 @@ def flickr_records(text: Text) -> Iterator[Record]:
         if element.tag != "photo":
             yield {f"{element.tag}_id": element.get("nsid")}
             continue
-        record: dict[str, Any] = {"owner": parent.get("owner"), **element.attrib}
+        record: dict[str, Any] = {"owner": parent.get("owner")} if parent.get("owner") else {}
+        record |= element.attrib
         for child in element:
             if child.tag == "tags":
                 record["tags"] = [tag.get("raw", tag.text) for tag in child]
@@ -89,10 +90,10 @@ class _Bookmarks(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         link = dict(attrs)
         if tag == "a" and link.get("href") and self._field != "description":
-            kept = {key: link[key] for key in link.keys() & {"add_date", "time_added", "private"}}
-            tags = (link.get("tags") or "").split(",")
-            texts = {"title": "", "description": ""}
-            self.bookmarks.append({"href": link["href"], "tags": tags, **texts, **kept})
+            date = link.get("add_date") or link.get("time_added")
+            private = {"private": link["private"]} if "private" in link else {}
+            texts = {"title": "", "description": "", "tags": link.get("tags") or ""}
+            self.bookmarks.append({"href": link["href"], "add_date": date, **texts, **private})
             self._field, self._follows_link = "title", True
         elif tag == "dd" and self._follows_link:  # a folder can have a description too
             self._field = "description"

@@ -1,7 +1,7 @@
 """Records with named and perhaps nested values, as JSON, XML and Python programs give them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import batched, chain
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from tagfield.etl.files.values import as_tags, as_text
 type Record = Mapping[Any, Any]
 
 RECORDS_PER_BATCH = 20_000
+BYTES_PER_BATCH = 16 << 20
 # Keys under which APIs and programs put their records, outermost first.
 WRAPPERS = (
     "rsp", "photos", "photoset", "photo", "contacts", "contact", "groups", "group", "features",
@@ -44,7 +45,8 @@ def records_in(document: Any) -> Iterator[Record]:
     elif isinstance(document.get("properties"), Mapping):
         yield _feature(document)
     elif key := next((key for key in WRAPPERS if _holds_records(document.get(key))), None):
-        owner = {"owner": document["owner"]} if key == "photo" and "owner" in document else {}
+        whose = {"photo": "owner", "posts": "user"}.get(key)
+        owner = {whose: document[whose]} if whose in document else {}
         for record in records_in(document[key]):
             if key in ("contact", "group") and "nsid" in record:
                 yield {f"{key}_id": record["nsid"]}
@@ -85,7 +87,13 @@ def read_records(
 ) -> Iterator[RawRows]:
     """From pairs of a line's number and a record. Records need not have the same keys."""
     keys: dict[Any, None] = {}
-    for batch in batched(records, RECORDS_PER_BATCH, strict=False):
+    batch, start = [], source.unpacked
+    for record in records:
+        batch.append(record)
+        if len(batch) == RECORDS_PER_BATCH or source.unpacked - start > BYTES_PER_BATCH:
+            yield from record_rows(source, batch, keys, settings)
+            batch, start = [], source.unpacked
+    if batch:
         yield from record_rows(source, batch, keys, settings)
 
 

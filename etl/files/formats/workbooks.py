@@ -40,7 +40,8 @@ def read_workbook(
                 except InputError as problem:
                     problems[name] = problem
                     continue
-                for batch in batched(rows, RECORDS_PER_BATCH, strict=False):
+                used = ((at, *map(row.__getitem__, layout.positions.values())) for at, row in rows)
+                for batch in batched(used, RECORDS_PER_BATCH, strict=False):
                     yield RawRows(layout, _table(source, layout, batch), part=name)
         except (CalamineError, zipfile.BadZipFile) as error:
             cause = f"cannot read it as a workbook ({error}); save it as CSV, or unpack it"
@@ -76,10 +77,11 @@ def _layout(
     return find_header(source, headers, partial(find_layout, settings=settings))[0]
 
 
-def _table(source: Source, layout: Layout, batch: tuple[tuple[int, list[Any]], ...]) -> pa.Table:
-    lines = [number for number, _ in batch]
+def _table(source: Source, layout: Layout, batch: tuple[tuple[Any, ...], ...]) -> pa.Table:
+    """From rows of a number, and then a value for each field."""
+    lines, *values = zip(*batch, strict=True)
     columns = {
-        field: text_column(source, lines, [row[at] for _, row in batch], field)
-        for field, at in layout.positions.items()
+        field: text_column(source, lines, column, field)
+        for field, column in zip(layout.positions, values, strict=True)
     }
-    return without_headers(layout, pa.table({**columns, "line": lines}))
+    return without_headers(layout, pa.table({**columns, "line": pa.array(lines)}))

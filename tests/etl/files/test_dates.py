@@ -27,6 +27,8 @@ def read(*values, **options):
         "13/03/2010 17:00:00 GMT\u22127", "Sat Mar 13 16:00:00 PST 2010", "2010-03-14 2 AM GMT+2",
         "Sun, 14 Mar 2010 02:00:00 +0200", "Sun Mar 14 00:00:00 +0000 2010", "14 MARCH 2010 GMT+0",
         "2010-03-14 01:00:00 +0100 CET", "2010-03-14T02:00:00GMT+2", "2010-Mar-14 2:00 UTC +2",
+        "14 mars 2010 à 02:00 GMT+2", "14. März 2010 01:00 UTC+01:00", "14 de marzo de 2010",
+        "2010年3月14日 0:00", "2010-03-14T01:00:00+01:00[Europe/Paris]", "20100314000000",
     ],
 )  # fmt: skip
 def test_dates_in_every_spelling(value):

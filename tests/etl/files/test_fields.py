@@ -22,6 +22,13 @@ def test_places_in_every_spelling(db):
     assert places == [(-12.5, -45.25, 16), (48.86, -2.35, None), *[nowhere] * 3, (0.1, 0, 11)]
 
 
+def test_exif_gives_the_hemisphere_apart(db):
+    header = "GPSLatitude\tGPSLatitudeRef\tGPSLongitude\tGPSLongitudeRef"
+    cells = ["33.75\tS\t70.5\tE", "33 deg 45' 0.00\"\tNorth\t-70.5\tWest", "1\t\t-2\t"]
+    places = stored(db, header, *cells, columns="latitude, longitude")
+    assert places == [(-33.75, 70.5), (33.75, -70.5), (1, -2)]
+
+
 @pytest.mark.parametrize("cell", ["151.1\t-33.7", "north\t1", "inf\t1"])
 def test_what_is_no_place_is_refused_unless_the_column_is_left_out(db, cell):
     with pytest.raises(InputError, match=r"line 2: latitude is .*--column latitude="):
@@ -86,9 +93,27 @@ def test_derived_ids_stay_as_released_whatever_else_is_now_read(db):
         ]
 
 
+def test_a_date_under_an_unusual_header_is_read_and_leaves_the_id_alone(db):
+    load(db, "owner,tags\nann,a b\n")
+    counts = load(db, "owner,tags,CreationDate\nann,a b,2010-03-14\n").tables["photos"]
+    assert (counts.added, rows(db, "SELECT uploaded FROM photos")) == (0, [(1268524800,)])
+
+
+def test_a_tag_of_two_words_stays_whole_where_no_post_has_a_second(db):
+    load(db, "userId,movieId,tag\n1,7,dark hero\n2,8,slow burn\n")
+    assert rows(db, "SELECT tags FROM photos ORDER BY user_id") == [("dark hero",), ("slow burn",)]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_r_numbers_its_rows_under_no_header(db, separator):
+    load(db, '"id","owner","tags"\n"1",5,"ann","a b"\n'.replace(",", separator))
+    assert photos(db) == [("5", "ann", None, "", ["a", "b"])]
+
+
 @pytest.mark.parametrize(
     ("content", "settings"),
     [
+        ("user,artist,tag\n1,7,a\n1,7,b\n2,7,a\n", {}),
         ("user,item,tags\n1,7,a\n1,7,b\n2,7,a\n2,7,a\n", {}),
         (
             "1::7::a::5\n1::7::b::6\n2::7::a::7\n2::7::a::7\n",

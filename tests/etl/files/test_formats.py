@@ -1,5 +1,6 @@
 """Formats other than plain tables, and data handed over from Python."""
 
+import io
 import json
 import sqlite3
 import zipfile
@@ -12,9 +13,13 @@ import pytest
 from exchange import load, photos, rows
 
 from tagfield.api.store import Store
+from tagfield.config.files import ImportSettings
 from tagfield.core.errors import InputError, SettingsError
+from tagfield.core.reporter import SILENT
 from tagfield.etl.files import text
-from tagfield.etl.files.formats import json_files, workbooks
+from tagfield.etl.files.formats import json_files, records, workbooks
+from tagfield.etl.files.formats.choice import read_file
+from tagfield.etl.files.sources import Source
 
 RECORDS = [
     {"id": 11, "owner": "ann", "tags": ["new york", "sea"]},
@@ -33,6 +38,14 @@ DOCUMENTS = {
     "replies run together": "".join(json.dumps(page, indent=1) for page in PAGES),
     "by id": json.dumps({record["id"]: record for record in RECORDS}),
     "pandas": pd.DataFrame(RECORDS).to_json(),
+    "pandas, split": pd.DataFrame(RECORDS).to_json(orient="split"),
+    "under any name": json.dumps({"about": {"n": 2}, "images": RECORDS}),
+    "mongodb": "\n".join(
+        json.dumps({"_id": {"$oid": "5a"}, **record, "id": {"$numberLong": str(record["id"])}})
+        for record in RECORDS
+    ),
+    "xml without its envelope": """<photos><photo id="11" username="ann" tags="new york,sea"/>
+        <photo id="12" username="bob" tags=""/></photos>""",
     "xml": """<?xml version="1.0"?><rsp stat="ok"><photoset owner="bob">
         <photo id="11"><owner nsid="ann"/><tags><tag raw="new york">newyork</tag><tag>sea</tag>
         </tags></photo><photo id="12" tags=""/></photoset></rsp>""",
@@ -68,7 +81,26 @@ def test_a_record_without_end_is_refused(db, streaming, monkeypatch, content):
         load(db, content, owner="me")
 
 
+def test_long_records_make_short_batches(db, streaming, monkeypatch):
+    monkeypatch.setattr(records, "BYTES_PER_BATCH", 100_000)
+    content = json.dumps([{"owner": "ann", "tags": "a", "note": "x" * 100_000}] * 12).encode()
+    monkeypatch.setattr(text, "CHUNK", 50_000)
+    source = Source("a.json", len(content), lambda: io.BytesIO(content))
+    sizes = [len(batch.table) for batch in read_file(source, ImportSettings.of(), SILENT)]
+    assert sum(sizes) == 12
+    assert max(sizes) <= 4
+
+
+def test_a_bookmarking_site_has_its_own_separator(db):
+    post = {"href": "a", "description": "A", "extended": "", "tags": "c, d"}
+    load(db, json.dumps({"user": "ann", "posts": [post]}))
+    load(db, '<DL><DT><A HREF="b" TAGS="e f">B</A>', owner="bob", tag_separator="space")
+    found = rows(db, "SELECT user_id, title, tags FROM photos ORDER BY 1")
+    assert found == [("ann", "A", "c,\td"), ("bob", "B", "e\tf")]
+
+
 PRIVATE = {
+    "visibility": "tags,visibility\nopen,public\nhidden,private\n",
     "csv": "tags,ispublic\nopen,1\nhidden,0\n",
     "pinboard": json.dumps(
         [
@@ -138,12 +170,15 @@ GRAPHS = {
     "gephi": ("Source,Target,Type\na,b,Directed\nb,c,Undirected\n", {}, MIXED),
     "snap": ("# Undirected graph\n# FromNodeId\tToNodeId\n1\t2\n", {}, "12 21"),
     "snap without its header": ("# A, B\n# FromNodeId\tToNodeId\n1\t2\n#\n2\t3", BARE, "12 23"),
+    "old line ends": ("# A\r# Undirected graph\r1 2\r", BARE, "12 21"),
     "konect": ("% sym unweighted\n% 1 2 2\n1  2 1 1234 \n", BARE, "12 21"),
     "attributes": (
         "a b {}\n b c {'weight': 1, 'x': 2}\n",
         BARE | {"undirected": True},
         "ab ba bc cb",
     ),
+    "several attributes": ("a b {'weight': 1, 'x': 2}\n", BARE, "ab"),
+    "numbered ends": ("node_1,node_2\na,b\n", {}, "ab"),
     "spaced header": ('"from" "to"\n"a" "b"\n', {}, "ab"),
     "reply": ('{"contacts": {"contact": [{"nsid": "b", "friend": 0}]}}', {"owner": "a"}, "ab"),
 }
@@ -166,6 +201,7 @@ def test_graphs_become_contacts(db, name):
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n", {}, "Matrix Market"),
         ("<graphml><graph><edge source='a' target='b'/>", {}, "not well-formed"),
         ("1 2\n3\n", BARE, "line 2: the row has 1 field"),
+        ("1 2 3 4\n2 3\n3 1 4\n", BARE, "adjacency list"),
         ("1,2\n", {"format": "contacts"}, "pass --no-header"),
         ("user_id,contact_id\n1,2\n", BARE, "leave out --no-header"),
         ("1,2\n", {"no_header": True}, "--format contacts"),
