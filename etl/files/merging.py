@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tagfield.core.arrays import Array, Ragged
 from tagfield.core.fields import PHOTO_FIELDS, PLACE
 from tagfield.etl.files.rows import count
-from tagfield.etl.index.tag_lists import joined, split_tags
+from tagfield.etl.index.tag_lists import join_words, split_tags
 
 
 class TwoOwners(Exception):
@@ -99,4 +99,4 @@ def distinct_joined(
     doubtful = np.flatnonzero(is_doubtful[rows])
     keep[np.delete(doubtful, np.unique(pairs[doubtful], return_index=True)[1])] = False
     lists = Ragged.of_lengths(np.bincount(rows[keep], minlength=row_count), codes[keep])
-    return joined(lists, words.take(lists.values), "", separator, "")
+    return join_words(lists, words, separator)
