@@ -232,7 +232,7 @@ def _seconds(moments: pa.Array) -> pa.Array:
 def _meaning_of(numbers: np.ndarray, first_row: int) -> str:
     """Numbers are Unix times, unless all of them look like something else."""
     low, high = numbers.min(), numbers.max()
-    dates = numbers // 10**6 if low >= 1800_01_01_000000 else numbers  # a time may follow
+    dates = np.floor(numbers / 10**6) if low >= 1800_01_01_000000 else numbers  # a time may follow
     if dates.min() >= 1800_01_01 and dates.max() <= 2099_12_31:
         months, days = dates // 100 % 100, dates % 100
         if min(months.min(), days.min()) >= 1 and months.max() <= 12 and days.max() <= 31:

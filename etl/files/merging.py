@@ -94,9 +94,9 @@ def distinct_joined(
     keep = pc.not_equal(words, "").to_numpy(zero_copy_only=False)[codes]
     # Few rows repeat a word, and a plain sort finds them much faster than `unique` would.
     ordered = np.sort(pairs)
-    is_doubtful = np.zeros(row_count, bool)
-    is_doubtful[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True
-    doubtful = np.flatnonzero(is_doubtful[rows])
-    keep[np.delete(doubtful, np.unique(pairs[doubtful], return_index=True)[1])] = False
+    has_repeat = np.zeros(row_count, bool)
+    has_repeat[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True
+    checked = np.flatnonzero(has_repeat[rows])
+    keep[np.delete(checked, np.unique(pairs[checked], return_index=True)[1])] = False
     lists = Ragged.of_lengths(np.bincount(rows[keep], minlength=row_count), codes[keep])
     return join_words(lists, words, separator)

@@ -199,7 +199,9 @@ def _sources_of_file(path: str, stack: ExitStack, *, was_named: bool) -> list[So
     whole = Source(path, os.stat(path).st_size, lambda: open(path, "rb"), was_named)  # noqa: PTH116, PTH123, SIM115
     if not path.lower().endswith(".zip"):
         return [whole]
-    archive = stack.enter_context(zipfile.ZipFile(path))
+    # Members are read by name, not by place, and each seek would refill a large buffer.
+    file = stack.enter_context(Path(path).open("rb", buffering=2048))  # noqa: SIM115
+    archive = stack.enter_context(zipfile.ZipFile(file))
     members = [
         member
         for member in sorted(archive.infolist(), key=lambda member: member.filename)

@@ -225,3 +225,8 @@ def test_both_parsers_agree_with_the_csv_module_at_any_block_size(rows, block, c
 def test_text_lines_undoes_compression_and_encoding(tmp_path):
     (path := tmp_path / "a.gz").write_bytes(gzip.compress("été\r\n\r\nb".encode("utf-16")))
     assert list(text.text_lines(path)) == ["été\n", "\n", "b"]
+
+
+def test_an_ascii_file_has_no_encoding_to_report(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("id,owner,tags\n1,ann,a b\n")
+    assert "read as" not in cli("import", tmp_path / "s.db", tmp_path / "a.csv").stderr
