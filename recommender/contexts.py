@@ -12,6 +12,7 @@ from tagfield.core.compiled import kernel, scratch
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.counting import ANY_TAG, CsrCounts, PhotoSets, count_rows
 from tagfield.recommender.kernels import GivenRows, Totals, add_photos
+from tagfield.recommender.large_contexts import count_densely, is_large, pooled_ranges
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.training_data import TrainingData
 
@@ -72,36 +73,12 @@ def photo_ranges(data: TrainingData, settings: ContextSettings, user: int) -> tu
     if settings.context == "personal":
         return corpus.user_photos[user : user + 1], corpus.user_photos[user + 1 : user + 2]
     if settings.context == "groups":
-        pooled = _rows_joined(corpus.pools.offsets, corpus.pools.values, corpus.memberships[user])
-        pooled.sort()
-        return _as_ranges(pooled)
+        return pooled_ranges(corpus, corpus.memberships[user])
     if settings.context == "contacts":
         owners = corpus.contacts[user]
     else:
         owners = np.sort(community(data, user, settings.community_size, settings.community_by))
     return corpus.user_photos[owners], corpus.user_photos[owners + 1]
-
-
-@kernel
-def _rows_joined(offsets: Array, values: Array, rows: Array) -> Array:
-    joined, size = np.empty((offsets[rows + 1] - offsets[rows]).sum(), np.int32), 0
-    for row in rows:
-        for entry in range(offsets[row], offsets[row + 1]):
-            joined[size] = values[entry]
-            size += 1
-    return joined
-
-
-@kernel
-def _as_ranges(ascending: Array) -> tuple[Array, Array]:
-    """The fewest ranges that hold these numbers, some of which repeat."""
-    starts, stops, size = np.empty(len(ascending), np.int64), np.empty(len(ascending), np.int64), 0
-    for number in ascending:
-        if size == 0 or number > stops[size - 1]:
-            starts[size] = number
-            size += 1
-        stops[size - 1] = number + 1
-    return starts[:size], stops[:size]
 
 
 class _Photos:
@@ -111,7 +88,8 @@ class _Photos:
         starts, stops = zip(*ranges, strict=True)
         offsets = np.array([0, *accumulate(map(len, starts))])
         self._index = index
-        self.sets = PhotoSets(offsets, np.concatenate(starts), np.concatenate(stops))
+        joined = map(np.concatenate, (starts, stops)) if len(ranges) > 1 else ranges[0]
+        self.sets = PhotoSets(offsets, *joined)
 
     def count(self, tags: Array, set_of_row: Array) -> tuple[CsrCounts, Array]:
         index = self._index
@@ -120,8 +98,12 @@ class _Photos:
     @cached_property
     def occurrences(self) -> tuple[CsrCounts, Array]:
         """A row of o(s) for each set, and each row's sum."""
+        corpus, starts, stops = self._index.corpus, self.sets.starts, self.sets.stops
         sets = np.arange(len(self.sets.offsets) - 1)
-        rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
+        if len(sets) == 1 and is_large(corpus, starts, stops):
+            rows = count_densely(corpus, starts, stops)
+        else:
+            rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
         return rows, _sums(rows)
 
 

@@ -1,14 +1,20 @@
 """The papers' methods against their formulas."""
 
 from collections import Counter
+from itertools import chain
+from types import SimpleNamespace
 
 import networkx as nx
+import numpy as np
 import pytest
 from plain import Plain, built, random_data, random_queries
 
 import tagfield
+from tagfield.core.arrays import spanned
 from tagfield.etl.index import build as index
+from tagfield.recommender import large_contexts
 from tagfield.recommender.contexts import community
+from tagfield.recommender.history import ragged
 from tagfield.recommender.registry import Methods
 
 PAPERS = {name for name in Methods() if name.startswith(("hu", "rae"))} - {"hu-sc-pairwise"}
@@ -74,6 +80,25 @@ def store(tmp_path_factory, data):
         tmp_path_factory.mktemp("methods") / "s.db", data, only=["cooccurrence", "influence"]
     ) as store:
         yield store
+
+
+def test_large_contexts_give_the_same_answers(store, data, monkeypatch):
+    queries = [{"time": 0} | query for query in random_queries(data, 0, 60)]
+    expected = list(store.recommend_many(queries, method="rae-pc-scc-sgc-cc", k=100))
+    monkeypatch.setattr(large_contexts, "MIN_PHOTOS", 0)
+    assert [store.recommend(**q, method="rae-pc-scc-sgc-cc", k=100) for q in queries] == expected
+
+
+def test_pooled_ranges_hold_each_photo_once():
+    random = np.random.default_rng(0)
+    pools = [random.choice(20_000, size, False) for size in (0, 1, 50, 3000, 15_000)]
+    corpus = SimpleNamespace(owners=range(20_000), pools=ragged(pools))
+    for groups in ([0], [1, 2], [2, 3, 4], [3]):
+        starts, stops = large_contexts.pooled_ranges(corpus, np.array(groups, np.int32))
+        assert spanned(starts, stops - starts).tolist() == sorted(
+            {*chain(*(pools[g] for g in groups))}
+        )
+        assert (starts[1:] > stops[:-1]).all()
 
 
 def test_pairwise_community_goes_by_parallel_paths(store, data):
