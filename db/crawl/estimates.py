@@ -1,8 +1,10 @@
 """How many calls are left, estimated from the lists fetched so far."""
 
+from collections import Counter
 from math import inf
 from typing import Any, NamedTuple
 
+from tagfield.db.crawl.frontier import ready_to_follow
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 
@@ -27,6 +29,8 @@ class Tallies:
     def __init__(self, db: Database) -> None:
         self.rows = [Tally(*row) for row in db.execute("SELECT * FROM crawl_tallies WHERE lists")]
         self.stored = row_counts(db)
+        # By hop, the contact lists that are read, but whose users are not yet admitted.
+        self.unfollowed = Counter(hop for _, _, hop in ready_to_follow(db))
 
     def matching(self, *states: str, **fields: Any) -> list[Tally]:
         return [
@@ -51,6 +55,7 @@ class Tallies:
     def known_hops(self) -> int:
         """The furthest hop whose users have all been found."""
         waiting = [row.hop for row in self.matching("pending", kind="contacts")]
+        waiting += [hop for hop in self.unfollowed if hop >= 0]
         return min(waiting, default=max([0, *(row.hop for row in self.rows)]))
 
     def refresh_calls(self, *, full: bool) -> int:
@@ -82,8 +87,9 @@ def project(tallies: Tallies, scope: dict[str, Any]) -> Projection:
     novelty = min(1, tallies.stored["users"] / max(1, tallies.stored["contacts"]))
     growth, to_come, is_partial = None, 0.0, False
     for hop in range(min(scope["hops"], tallies.known_hops() + 10)):
-        listed = tallies.count(*FETCHED, kind="contacts", hop=hop)
-        unlisted = tallies.count(*OPEN, kind="contacts", hop=hop) + to_come
+        fetched = tallies.count(*FETCHED, kind="contacts", hop=hop)
+        listed = max(0, fetched - tallies.unfollowed[hop])
+        unlisted = tallies.count(*OPEN, kind="contacts", hop=hop) + fetched - listed + to_come
         if hop and listed and (listed >= SAMPLE or not unlisted):
             growth = tallies.users(hop + 1) / listed
         if growth is None:

@@ -1,7 +1,9 @@
 """Which users are in the crawl, and which of their lists the settings call for."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import takewhile
 from typing import Any
 
 from tagfield.db.bulk import insert_columns
@@ -124,13 +126,16 @@ def move_edges(db: Database) -> None:
         db.execute(sql)
 
 
+def ready_to_follow(db: Database) -> Iterator[tuple[int, str, int]]:
+    """The id, owner and hop of the lists whose turn is next, up to one that is still being read."""
+    sql = """SELECT id, owner, hop, state FROM crawl_lists
+        WHERE to_follow AND state NOT IN ('failed', 'unwanted') ORDER BY hop, id"""
+    with closing(db.execute(sql)) as rows:
+        yield from (row[:3] for row in takewhile(lambda row: row[3] != "pending", rows))
+
+
 def next_to_follow(db: Database) -> tuple[int, str, int] | None:
-    """The id, owner and hop of the list whose turn it is, unless it is still being read."""
-    row = db.execute(
-        """SELECT id, owner, hop, state FROM crawl_lists
-        WHERE to_follow AND state NOT IN ('failed', 'unwanted') ORDER BY hop, id LIMIT 1"""
-    ).fetchone()
-    return row[:3] if row and row[3] != "pending" else None
+    return next(ready_to_follow(db), None)
 
 
 def set_to_follow(db: Database, list_id: int, to_follow: bool) -> None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from tagfield.db.crawl.estimates import Projection, Tallies, project
-from tagfield.db.crawl.frontier import next_to_follow
 from tagfield.db.crawl.lists import count_stale, next_stage
 from tagfield.db.crawl.searches import searches
 from tagfield.db.crawl.state import crawl_state, is_running, seeds
@@ -50,7 +49,7 @@ def crawl_status(db: Database) -> dict[str, Any]:
             "has_outside_contacts": bool(db.value("SELECT 1 FROM outside_contacts LIMIT 1")),
             "projected_users": projection.users,
             "projection_is_partial": projection.is_partial,
-            "awaiting_admission": bool(next_to_follow(db)),
+            "awaiting_admission": bool(tallies.unfollowed),
             "awaiting_refresh": stale,
             "left": length(projection.calls + stale),
             "refresh_round": length(tallies.refresh_calls(full=False)),

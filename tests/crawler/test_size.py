@@ -95,7 +95,7 @@ def test_a_cap_added_later_ends_the_work_past_it(town):
     assert town.data() == town.fresh_data(seed=SEED, max_users=25)
 
 
-def test_the_projection_waits_for_a_sample_of_the_first_hop(scene):
+def test_the_projection_waits_for_a_sample_of_the_first_hop(scene, monkeypatch):
     scene.add(contacts=[(1, contact) for contact in range(2, 32)])
     scene.add(contacts=[(contact, contact + 100) for contact in range(2, 32)])
     scene.crawl(seed=SEED, hops=2, groups=False, max_calls=4)
@@ -104,6 +104,9 @@ def test_the_projection_waits_for_a_sample_of_the_first_hop(scene):
     scene.crawl(max_calls=44)
     assert scene.status()["projected_users"] == 61 > len(scene.hops())
     assert "Time left: about" in "".join(describe(scene.status(), 0))
+    monkeypatch.setattr(frontier.Frontier, "advance", lambda *_: False)  # admission is put off
+    scene.crawl(max_calls=10)
+    assert scene.status()["projected_users"] == 61 and scene.status()["awaiting_admission"]
 
 
 def test_the_photo_cap_and_raising_it(scene):
