@@ -79,15 +79,6 @@ def places_in(ids: pa.Array, known: pa.Array) -> Array:
     return np.asarray(places.to_numpy())
 
 
-def describe_photos(db: Database, keys: Array) -> dict[int, tuple[str, str]]:
-    """The id and title of the photos with these keys."""
-    rows = db.execute(
-        "SELECT id, photo_id, title FROM photos WHERE id IN (SELECT value FROM json_each(?))",
-        (json.dumps(keys.tolist()),),
-    )
-    return {key: (photo_id, title) for key, photo_id, title in rows}
-
-
 def photo_keys(db: Database, photo_ids: Iterable[str]) -> dict[str, int]:
     rows = db.execute(
         "SELECT photo_id, id FROM photos WHERE photo_id IN (SELECT value FROM json_each(?))",
