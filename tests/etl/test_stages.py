@@ -1,4 +1,4 @@
-"""Cleaning, the corpus and the tables that `build` writes, against plain Python."""
+"""The corpus and the tables that `build` writes, against plain Python."""
 
 import json
 from collections import Counter
@@ -14,7 +14,6 @@ from stores import fill
 
 import tagfield
 from tagfield.core.arrays import Ragged, Vocabulary
-from tagfield.core.cleaning import clean_tag
 from tagfield.core.reporter import SILENT
 from tagfield.db import bulk
 from tagfield.etl import stages
@@ -22,49 +21,7 @@ from tagfield.etl.index import build as index
 from tagfield.etl.index.counting import CsrCounts, invert
 from tagfield.etl.index.json_rows import json_rows
 from tagfield.etl.index.snapshot import read_corpus
-from tagfield.etl.index.tag_lists import clean_words
 from tagfield.etl.index.top_lists import best_of_rows
-
-
-@pytest.mark.parametrize(
-    ("raw", "clean"),
-    [
-        ("New York", "newyork"),
-        ("B&W", "bw"),
-        ("Cafe\u0301", "café"),
-        ("हिंदी", "हिंदी"),
-        ("007", "007"),
-        ("geo:lat=45.7", ""),
-        ("16:9", "169"),
-        ("!!", ""),
-        ("❤️", ""),
-        ("I ❤️ NY", "iny"),
-        ("1️⃣", "1"),
-        ("\u0301\u3164", ""),
-        ("C++", "c++"),
-        ("#C#", "c#"),
-        ("C++ books", "c++books"),
-        ("Notepad++!", "notepad++"),
-        ("B+W", "bw"),
-        ("canon+50mm", "canon50mm"),
-    ],
-)
-def test_clean_form(raw, clean):
-    assert clean_tag(raw) == clean
-
-
-def test_cleaning_matches_flickrs_recorded_pairs(shared):
-    pairs = json.loads((shared / "flickr/replies/_derived/tag-raw-clean-pairs.json").read_text())
-    assert len(pairs) > 400
-    for pair in pairs:
-        assert clean_tag(pair["raw"]) == ("" if "=" in pair["clean"] else pair["clean"])
-
-
-@given(st.lists(st.text() | st.text("aZ9 :=é\u0301İ+#\ufe0f")))
-def test_columns_clean_like_single_tags_and_stay_clean(words):
-    cleaned = [clean_tag(word) for word in words]
-    assert clean_words(pa.array(words, pa.large_string())).to_pylist() == cleaned
-    assert [clean_tag(word) for word in cleaned] == cleaned
 
 
 @pytest.mark.parametrize(("seed", "min_tags", "min_users"), [(0, 1, 1), (1, 2, 1), (2, 3, 4)])

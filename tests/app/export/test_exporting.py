@@ -1,6 +1,7 @@
 """Exports, and the same tables as DataFrames, a graph and views."""
 
 import csv
+import json
 import re
 
 import networkx as nx
@@ -18,7 +19,7 @@ from tagfield.api.store import Store
 from tagfield.config.export import ExportSettings
 from tagfield.core.cleaning import clean_tags
 from tagfield.core.errors import DataError, SettingsError
-from tagfield.core.fields import PHOTO_FIELDS
+from tagfield.core.fields import OPTIONAL_FIELDS, PHOTO_FIELDS
 from tagfield.core.reporter import SILENT
 from tagfield.db import bulk, tables
 from tagfield.db.crawl.state import remember
@@ -226,6 +227,14 @@ def test_an_export_is_no_more_readable_than_the_store(store, tmp_path, pseudonym
     store.db.path.chmod(0o600)
     files = store.export(tmp_path / "out", pseudonymous=pseudonymous)
     assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize(("first", "then"), [("out/inner", "out"), ("out", "out/inner")])
+def test_real_ids_stay_out_of_a_pseudonymous_folders_subfolders(store, tmp_path, first, then):
+    store.export(tmp_path / first, pseudonymous=first == "out")
+    with pytest.raises(DataError, match="not shared by mistake"):
+        store.export(tmp_path / then, pseudonymous=then == "out")
 
 
 def test_no_earlier_file_outlasts_a_withdrawal(store, tmp_path):
@@ -276,6 +285,38 @@ def test_the_queries_of_an_exported_split_are_not_imported_as_photos(built, tmp_
     with tagfield.open(tmp_path / "copy.db", create=True) as copy:
         copy.import_files(tmp_path / "out")
         assert len(copy.table("photos")) == len(read_csv(tmp_path / "out/photos.csv"))
+
+
+@pytest.mark.parametrize("pseudonymous", [False, True])
+def test_an_exported_split_has_the_fields_in_its_photos_queries_and_history(
+    db, tmp_path, pseudonymous
+):
+    fill(db, [(str(n), "abcd"[n % 4], n * 50_000, f"sea sky t{n} u{n}") for n in range(200)])
+    db.execute(
+        "UPDATE photos SET latitude = -44.26, longitude = 7.51, taken = -5, item_id = 'Real',"
+        " title = 'Real', description = 'Real'"
+    )
+    store, out = Store(db), tmp_path / "out"
+    store.evaluate(protocol="replay", method=["sum"])
+    store.export(out, split=store.table("splits").name[0], pseudonymous=pseudonymous)
+    queries = list(map(json.loads, (out / "test.jsonl").read_text().splitlines()))
+    history = [photo for query in queries for photo in query.get("history", ())]
+    training = read_csv(out / "photos.csv")
+    expected = (-44.3, 7.5, -86_400) if pseudonymous else (-44.26, 7.51, -5)
+    for photos in (queries, history, training):
+        found = {tuple(float(p[k]) for k in ("latitude", "longitude", "taken")) for p in photos}
+        assert found == {expected}
+    assert {photo["item"] for photo in queries + history} == {p["item_id"] for p in training}
+    assert any("Real" in file.read_text() for file in out.iterdir()) != pseudonymous
+
+
+def test_a_dataframe_has_every_field_with_its_type(store):
+    photos = store.table("photos").set_index("photo_id")
+    names = [field.name for field in OPTIONAL_FIELDS]
+    stored = rows(store.db, f"SELECT {', '.join(names)} FROM photos WHERE photo_id = 'photo0'")
+    assert [tuple(photos.loc["photo0", names])] == stored
+    assert photos.loc["photo5", names].isna().all()
+    assert (photos.taken.dtype, photos.latitude.dtype) == ("Int64", "float64")
 
 
 def test_every_table_and_view_loads_whole_in_small_batches(built, monkeypatch):
