@@ -47,12 +47,8 @@ class ExportFolder:
         if self.earlier_has_withdrawn_data:
             return {}
         suffixes = {Path(name).suffix for name in self.written}
-        if self.written.keys() & _PHOTOS:
-            suffixes |= {
-                ".json",
-                ".jsonl",
-                ".qrels",
-            }  # the new photos may hold those queries' answers
+        if self.written.keys() & _PHOTOS:  # they may hold the answers to earlier queries
+            suffixes |= {".json", ".jsonl", ".qrels"}
         return {
             name: rows
             for name, rows in self.earlier.items()

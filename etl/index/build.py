@@ -30,7 +30,7 @@ class Index:
 
 
 # Gives `top` and `common` for a corpus, its postings and the number of common tags.
-Counter = Callable[[Corpus, Postings, int, Reporter], tuple[CsrCounts, CsrCounts]]
+type Counter = Callable[[Corpus, Postings, int, Reporter], tuple[CsrCounts, CsrCounts]]
 
 
 def count_locally(

@@ -1,7 +1,6 @@
 """A snapshot of the store as arrays, and parts of it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -60,10 +59,6 @@ class Corpus:
     def photo_count(self) -> int:
         """The number of photos, less those met only in a pool."""
         return int(self.user_photos[-1])
-
-    @cached_property
-    def users_with_photos(self) -> Array:
-        return np.flatnonzero(np.diff(self.user_photos))
 
     def labels(self, users: Array, tags: Array) -> list[str]:
         """How each user usually spells the tag beside them, or else how most photos do.

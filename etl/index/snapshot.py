@@ -30,7 +30,7 @@ from tagfield.etl.index.tag_lists import (
 from tagfield.etl.index.tag_sets import renumbered
 
 # Turns batches of tab-separated tags into TagLists, in order.
-Splitter = Callable[[Iterable[pa.Array]], Iterable[TagLists]]
+type Splitter = Callable[[Iterable[pa.Array]], Iterable[TagLists]]
 
 
 def split_locally(columns: Iterable[pa.Array]) -> Iterator[TagLists]:

@@ -11,7 +11,6 @@ from stores import fill
 from tagfield.core.arrays import Ragged, load_arrays, save_arrays
 from tagfield.core.cleaning import clean_tag
 from tagfield.core.fields import OPTIONAL_FIELDS, UNDATED
-from tagfield.db.database import Database
 from tagfield.etl.index.corpus import Corpus, IndexedFields
 from tagfield.etl.index.snapshot import read_corpus
 
@@ -52,11 +51,11 @@ WORDS = ["New-York", "newyork", "NewYork", "sea", "São-Paulo", "fog", "Fog", "!
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sets(st.sampled_from(WORDS))), max_size=12))
-def test_a_label_is_the_users_usual_spelling_or_else_the_commonest(tmp_path_factory, photos):
-    with Database(tmp_path_factory.mktemp("labels") / "s.db", create=True) as db:
-        fill(db, [(str(n), user, n, " ".join(sorted(w))) for n, (user, w) in enumerate(photos)])
-        if not (corpus := read_corpus(db)):
-            return
+def test_a_label_is_the_users_usual_spelling_or_else_the_commonest(db, photos):
+    db.execute("DELETE FROM photos")
+    fill(db, [(str(n), user, n, " ".join(sorted(w))) for n, (user, w) in enumerate(photos)])
+    if not (corpus := read_corpus(db)):
+        return
     for user in range(-1, len(corpus.users)):
         tags = np.arange(len(corpus.tags))
         for tag, label in zip(tags, corpus.labels(np.full(len(tags), user), tags), strict=True):
