@@ -297,7 +297,7 @@ def test_an_exported_split_has_the_fields_in_its_photos_queries_and_history(
         " title = 'Real', description = 'Real'"
     )
     store, out = Store(db), tmp_path / "out"
-    store.evaluate(protocol="replay", method=["sum"])
+    store.evaluate(protocol="replay", method=["hu-sum"])
     store.export(out, split=store.table("splits").name[0], pseudonymous=pseudonymous)
     queries = list(map(json.loads, (out / "test.jsonl").read_text().splitlines()))
     history = [photo for query in queries for photo in query.get("history", ())]
