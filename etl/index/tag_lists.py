@@ -65,15 +65,6 @@ def numbered(texts: pa.Array) -> tuple[pa.Array, Array]:
     return encoded.dictionary.take(order), places[encoded.indices.fill_null(-1).to_numpy()]
 
 
-def joined(lists: Ragged, texts: pa.Array, opening: str, separator: str, closing: str) -> pa.Array:
-    """One string a row, where `texts` holds the text of each of the lists' values."""
-    start, between, end, nothing = (
-        pa.scalar(text, texts.type) for text in (opening, separator, closing, "")
-    )
-    rows = pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, texts), between)
-    return pc.binary_join_element_wise(start, rows, end, nothing)
-
-
 def join_words(lists: Ragged, words: pa.Array, separator: str) -> pa.Array:
     """One text a row, of the `words` that its values number."""
     rows = pa.LargeListArray.from_arrays(lists.offsets, words.take(lists.values))
