@@ -5,6 +5,7 @@ import warnings
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -54,7 +55,9 @@ _NO_DATE = "{} is not a date; write it as 2010-01-31, 2010-01-31T12:00:00 or Uni
 
 
 class _DateWords(parserinfo):
-    MONTHS = [(*en, *more.split()) for en, more in zip(parserinfo.MONTHS, _MONTHS, strict=True)]  # noqa: RUF012
+    MONTHS: Any = [
+        (*en, *more.split()) for en, more in zip(parserinfo.MONTHS, _MONTHS, strict=True)
+    ]  # noqa: RUF012
     JUMP = [*parserinfo.JUMP, "de", "à", "um"]  # noqa: RUF012
 
 

@@ -18,7 +18,7 @@ from tagfield.etl.files.layouts import HeaderProblem, Layout, find_layout, numbe
 from tagfield.etl.files.rows import RawRows
 from tagfield.etl.files.sources import Source
 
-WORKBOOK_LIMIT = 512 << 20  # bytes, unpacked; a sheet is held in memory whole
+WORKBOOK_LIMIT = 400 << 20  # bytes, unpacked; a sheet is held whole, and must fit in 4 GiB
 
 
 def read_workbook(
