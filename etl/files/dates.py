@@ -55,10 +55,10 @@ _NO_DATE = "{} is not a date; write it as 2010-01-31, 2010-01-31T12:00:00 or Uni
 
 
 class _DateWords(parserinfo):
-    MONTHS: Any = [
-        (*en, *more.split()) for en, more in zip(parserinfo.MONTHS, _MONTHS, strict=True)
-    ]  # noqa: RUF012
-    JUMP = [*parserinfo.JUMP, "de", "à", "um"]  # noqa: RUF012
+    MONTHS: Any = tuple(
+        (*names, *more.split()) for names, more in zip(parserinfo.MONTHS, _MONTHS, strict=True)
+    )
+    JUMP: Any = (*parserinfo.JUMP, "de", "à", "um")
 
 
 _DATE_WORDS = _DateWords()
