@@ -27,7 +27,6 @@ from tagfield.evaluation import metrics, trec
 from tagfield.evaluation.breakdowns import user_facts
 from tagfield.evaluation.outcomes import SplitOutcomes
 from tagfield.evaluation.result import Evaluation
-from tagfield.evaluation.tuning import tune, variants
 from tagfield.pipeline.build import bring_up_to_date
 from tagfield.pipeline.models import SavedModels, code_digest, training_data
 from tagfield.pipeline.results import past_evaluation, stored_outcomes, stored_summary
@@ -40,12 +39,13 @@ from tagfield.pipeline.splits import (
     validation_split,
 )
 from tagfield.recommender.interface import Recommender
-from tagfield.recommender.models import Models
 from tagfield.recommender.potential.field import PotentialField
 from tagfield.recommender.registry import Method, Methods
 lazy from tagfield.evaluation.ablation import corpus_without, texts_without
 lazy from tagfield.evaluation.answering import RankCollector, TestQueries
 lazy from tagfield.evaluation.traits import query_traits
+lazy from tagfield.evaluation.tuning import tune, variants
+lazy from tagfield.recommender.models import Models
 
 
 def evaluate(
