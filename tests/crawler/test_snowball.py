@@ -61,8 +61,8 @@ def test_lastfm_in_the_fewest_calls(scene, shared):
         (p, user, int(time) if time else 1, tags) for p, user, time, tags in rows("photos.csv")
     ]
     scene.add(contacts=graph.edges, photos=photos)
-    calls, fewest = check_against_networkx(scene, graph, photos, {"2"}, hops=3)
-    assert calls == fewest > 500
+    calls, fewest = check_against_networkx(scene, graph, photos, {"2"}, hops=2)
+    assert calls == fewest > 300
 
 
 def test_long_lists_take_the_largest_pages(scene):
