@@ -61,16 +61,15 @@ def read_corpus(
         cleaning = other_core.submit(clean_vocabulary, words, stop_tags)
         owners = places_in(photos["user_id"], user_ids)
         order, times, dated = _photo_order(photos, owners)
-    listed_count = len(order) - pc.sum(photos["pool_only"]).as_py()
-    pools, added = _pools(photos["photo_id"], order, group_ids, *pool_entries)
-    keys = photos["id"].to_numpy()[order]
-    fields, items = _indexed_fields(photos, order)
-    del photos
-
-    tags, word_tags = cleaning.result()
-    spellings = Spellings.count(words, word_tags, tags, photo_words, owners)
-    pa.default_memory_pool().release_unused()
-    photo_tags, owners = renumbered(photo_words, order, word_tags), owners[order]
+        tags, word_tags = cleaning.result()
+        spelling = other_core.submit(Spellings.count, words, word_tags, tags, photo_words, owners)
+        listed_count = len(order) - pc.sum(photos["pool_only"]).as_py()
+        pools, added = _pools(photos["photo_id"], order, group_ids, *pool_entries)
+        keys = photos["id"].to_numpy()[order]
+        fields, items = _indexed_fields(photos, order)
+        del photos
+        pa.default_memory_pool().release_unused()
+        photo_tags, owners = renumbered(photo_words, order, word_tags), owners[order]
     del words, photo_words
 
     def by_user(users: pa.Array, targets: pa.Array, names: pa.Array) -> Ragged:
@@ -81,7 +80,7 @@ def read_corpus(
         tags=Vocabulary.of(tags),
         tag_photos=uncounted,
         tag_users=uncounted,
-        spellings=spellings,
+        spellings=spelling.result(),
         photo_tags=photo_tags,
         photo_keys=keys,
         owners=owners,
