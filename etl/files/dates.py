@@ -46,12 +46,15 @@ _CLOCK = re.compile(
     r"(?:(?P<sign>[+\u2212-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?\b(?: [A-Z]{3,4}$)?"
     rf"|(?P<zone>{'|'.join(_ZONES)})\b)?"
 )
+_OTHER_ZONE = re.compile(rf":\d\d (?:[AP]M )?(?!{'|'.join(_ZONES)})[A-Z]{{3,4}}\b")
 _BEFORE_OFFSET = re.compile(r"\s*(?:GMT|UTC?)\s*(?=[+\u2212-]\d)")
 UNREAD_SHARE = 0.1
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _SECONDS_PER_DAY = 86400
 _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
 _NO_DATE = "{} is not a date; write it as 2010-01-31, 2010-01-31T12:00:00 or Unix seconds"
+
+_NO_ZONE = "the zone of the date {} is unknown or ambiguous; write it as an offset, such as +01:00"
 
 
 class _DateWords(parserinfo):
@@ -137,7 +140,8 @@ class DateReader:
                     self._midnights[day] = self._midnight(day)
                 except (ValueError, ArithmeticError, Warning, BadValue) as error:
                     if isinstance(error, BadValue) or not self._is_taken:
-                        cause = str(error) if isinstance(error, BadValue) else _NO_DATE
+                        cause = _NO_ZONE if _OTHER_ZONE.search(day) else _NO_DATE
+                        cause = str(error) if isinstance(error, BadValue) else cause
                         refuse_any(pc.equal(days, day), texts, cause)
         if unread := [day for day in new if day not in self._midnights]:
             is_unread = pc.is_in(days, pa.array(unread))

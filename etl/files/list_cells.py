@@ -56,7 +56,10 @@ def listed_tags(lists: pa.Array) -> pa.Array:
 def _tags_in(cell: str) -> list[str]:
     if cell.startswith("<"):
         return re.split(r">\s*<", cell[1:-1])
-    if match := re.fullmatch(r"(?s)(?:c|list|set|character)\(0?(.*)\)", cell):
+    if re.match(r"\[\w+\(\w+=", cell):  # objects as Python prints them: [Tag(id=1, text='fog')]
+        texts = re.findall(rf"[(,] ?(?:text|name|tag)=({_STRING})", cell)
+        cell = f"[{', '.join(texts)}]" if texts else cell
+    elif match := re.fullmatch(r"(?s)(?:c|list|set|character)\(0?(.*)\)", cell):
         cell = "[" + re.sub(rf"({_STRING})|\bNA\b", lambda m: m[1] or "None", match[1]) + "]"
     elif match := re.fullmatch(r"(?s)array\((\[.*\]),\s*dtype=.*\)|array\((\[.*\])\)", cell):
         cell = match[1] or match[2]
@@ -65,7 +68,9 @@ def _tags_in(cell: str) -> list[str]:
             [cell[1:-1].replace("\n", " ")], escapechar="\\", skipinitialspace=True
         )
         return [tag for tag in items if tag != "NULL"]
-    elif re.fullmatch(r"""(?s)\[(?!\s*(?:u?['"]|[{\[]))(?!.*, u?['"]).*\]""", cell):
+    elif re.fullmatch(
+        r"""(?s)\[(?!\s*(?:u?['"]|[{\[]|<\w+[ :.]|\(u?['"]))(?!.*, u?['"]).*\]""", cell
+    ):
         return cell[1:-1].split("," if "," in cell else None)  # as Spark and Java print one
     # numpy leaves out the commas, and Python would join such neighbours into one text.
     value = parse_literal(_STRING_AND_SPACE.sub(lambda m: m[1] + "," * bool(m[2]), cell))

@@ -156,6 +156,8 @@ def _refuse_rivals(cells: pa.Array, name: str) -> None:
 
 def separated_tags(cells: pa.Array, separator: str | None) -> pa.Array:
     """Tabs and line breaks always separate, since no stored tag can hold them."""
+    if separator == "list":  # a missing list, as Python or R prints it
+        cells = pc.if_else(pc.is_in(cells, pa.array(["nan", "None", "NULL"])), "", cells)
     if separator not in ("none", "tab") and holds(cells, b"[{(<"):
         lists = is_list(cells, among_lists=separator == "list")
         if count(lists):

@@ -77,6 +77,11 @@ def test_what_is_not_a_whole_date_is_refused(value):
             read(value, is_taken=is_taken)
 
 
+def test_a_zone_with_several_meanings_is_named_as_the_cause():
+    with pytest.raises(BadValue, match="unknown or ambiguous"):
+        read("2010-03-16 21:08:20 BST")
+
+
 def test_a_few_impossible_dates_taken_are_counted():
     reader = DateReader(is_taken=True)
     texts = ["2010-02-30 00:00:00", "0000:00:00 00:00:00", *["2010-03-14 00:00:00"] * 18]

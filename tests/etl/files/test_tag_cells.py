@@ -54,6 +54,8 @@ def test_a_saved_list_is_read_back(notation, lists):
         (["[new york, sea]", "[sky]"], [["new york", "sea"], ["sky"]]),
         (["{'b', 'a c'}", "set()"], [["b", "a c"], []]),
         (['c("a", NA)', "new york", "sea", "sky"], [["a"], ["new york"], ["sea"], ["sky"]]),
+        (["[Tag(id='1', text='a b'), Tag(id='2', text='c')]", "[]"], [["a b", "c"], []]),
+        (["['a']", "nan", "['nan']"], [["a"], [], ["nan"]]),
         (["{a,NULL}", "{b}"], [["a"], ["b"]]),
         (["<c++><c#>", "<a> <b c>"], [["c++", "c#"], ["a", "b c"]]),
         (["#a#b #c", "#d"], [["a", "b", "c"], ["d"]]),
@@ -93,7 +95,9 @@ def test_tags_that_look_wrong_stop_the_import_until_the_flag_settles_it(cells, s
     assert read(cells, separator) == expected
 
 
-@pytest.mark.parametrize("cell", ["['a', 'b", "['a' 'b' ... 'y' 'z']", "[{'id': 1}]"])
+@pytest.mark.parametrize(
+    "cell", ["['a', 'b", "['a' 'b' ... 'y' 'z']", "[{'id': 1}]", "[('a', 3)]", "[<Tag: a>]"]
+)
 def test_a_list_that_is_not_whole_is_refused(cell):
     with pytest.raises(BadValue) as refusal:
         read(["['a']", cell])
