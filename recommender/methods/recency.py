@@ -7,10 +7,13 @@ from pydantic import Field
 
 from tagfield.config.methods import ContextSettings
 from tagfield.core.arrays import Array
+from tagfield.recommender.history import span_of
 from tagfield.recommender.kernels import KEEP_FIRST
 from tagfield.recommender.methods.scorers import ContextScorer
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.rankings import Rankings
+
+NEWEST_PHOTOS = 500
 
 
 class PersonalSettings(ContextSettings):
@@ -26,6 +29,10 @@ class Recent(ContextScorer):
     def recommend(self, queries: QueryBatch, k: int) -> Rankings:
         def scored(row: int) -> tuple[Array, Array]:
             tags, _ = queries.own_photos(row)
+            if len(tags) > NEWEST_PHOTOS:  # older ones matter only if these cannot fill the list
+                newest = span_of(tags, len(tags) - NEWEST_PHOTOS, len(tags))
+                found = queries.completes(row, np.unique(newest.values)).sum()
+                tags = newest if found >= k + len(queries.given[row]) else tags
             return tags.values[::-1], (1 / np.arange(1, len(tags) + 1)).repeat(tags.lengths[::-1])
 
         return queries.rank_each(map(scored, range(len(queries))), k, rule=KEEP_FIRST)

@@ -15,6 +15,7 @@ from tagfield.etl.index import build as index
 from tagfield.recommender import large_contexts
 from tagfield.recommender.contexts import community
 from tagfield.recommender.history import ragged
+from tagfield.recommender.methods import recency
 from tagfield.recommender.registry import Methods
 
 PAPERS = {name for name in Methods() if name.startswith(("hu", "rae"))} - {"hu-sc-pairwise"}
@@ -87,6 +88,14 @@ def test_large_contexts_give_the_same_answers(store, data, monkeypatch):
     expected = list(store.recommend_many(queries, method="rae-pc-scc-sgc-cc", k=100))
     monkeypatch.setattr(large_contexts, "MIN_PHOTOS", 0)
     assert [store.recommend(**q, method="rae-pc-scc-sgc-cc", k=100) for q in queries] == expected
+
+
+@pytest.mark.parametrize("prefix", [None, "a"])
+def test_skipping_old_photos_changes_no_recent_tag(store, data, monkeypatch, prefix):
+    queries = [query | {"prefix": prefix} for query in random_queries(data, 0, 60)]
+    expected = list(store.recommend_many(queries, method="hu-pt", k=5))
+    monkeypatch.setattr(recency, "NEWEST_PHOTOS", 3)
+    assert list(store.recommend_many(queries, method="hu-pt", k=5)) == expected
 
 
 def test_pooled_ranges_hold_each_photo_once():
