@@ -25,19 +25,28 @@ def people(db: Database, by: Literal["id", "user_id"], keys: Sequence[object]) -
     return [*map(Person._make, rows)]
 
 
-def users_matching(db: Database, text: str, *, whole: bool) -> list[int]:
-    """`users.id` of those whose id or name is, or else holds, `text`, in any case."""
-    if whole and not text.strip():
-        return []
-    ends = "" if whole else "*"
-    spellings = (unicodedata.normalize(form, text.strip()) for form in ("NFC", "NFD"))
-    patterns = [f"{ends}{''.join(map(_any_case, spelling))}{ends}" for spelling in spellings]
-    found = db.value(
-        "SELECT json_group_array(id) FROM users"
-        " WHERE user_id GLOB ?1 OR name GLOB ?1 OR (?2 != ?1 AND name GLOB ?2)",
-        patterns,
-    )
-    return sorted(json.loads(found))
+class Matches(NamedTuple):
+    """`users.id` of those whose id or name is a text, and of those whose id or name holds it."""
+
+    whole: list[int]
+    partial: list[int]
+
+
+def users_matching(db: Database, text: str) -> Matches:
+    """In any case, and however accents are encoded."""
+    spellings = [unicodedata.normalize(form, text.strip()) for form in ("NFC", "NFD")]
+    composed, decomposed = ("".join(map(_any_case, spelling)) for spelling in spellings)
+    # LIKE is several times as fast as GLOB, so the ASCII letters rule out most users first.
+    rough = "".join(letter if letter.isascii() else "%" for letter in spellings[0])
+    found = db.execute(
+        "SELECT json_group_array(id)"
+        " FILTER (WHERE user_id GLOB ?1 OR name GLOB ?1 OR name GLOB ?2), json_group_array(id)"
+        " FROM users WHERE (user_id LIKE ?5 OR name LIKE ?5)"
+        " AND (user_id GLOB ?3 OR name GLOB ?3 OR (?4 != ?3 AND name GLOB ?4))",
+        (composed, decomposed, f"*{composed}*", f"*{decomposed}*", f"%{rough}%"),
+    ).fetchone()
+    whole, partial = (sorted(json.loads(ids)) for ids in found)
+    return Matches(whole if composed else [], partial)
 
 
 def _any_case(letter: str) -> str:

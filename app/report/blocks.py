@@ -22,6 +22,7 @@ class Chart:
     size: tuple[float, float] = HALF
     numbers: Table | None = None
     texts: Sequence[str] = ()  # users' text in it, which may need other fonts
+    narrow_height: float | None = None  # if it differs at a third's width
 
 
 @dataclass(frozen=True)

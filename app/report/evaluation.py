@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tagfield.config.evaluate import MIN_USERS
 from tagfield.config.methods import USUAL_METHODS
-from tagfield.evaluation.tables import Json, qualified, tables
+from tagfield.evaluation.tables import Json, input_notes, qualified, tables
 from tagfield.report import charts
 from tagfield.report.blocks import HALF, Block, Chart, Gap, Row, Section, day
 from tagfield.report.diagnostics import calibration_chart, sources_chart
@@ -79,6 +79,7 @@ def _scores(summary: Json, rows: dict[str, str], metric: str) -> Block:
         return Gap(title, "No method could answer. `tagfield evaluate` tries the usual ones.")
     estimates = {label: estimate(summary, name, metric) for label, name in rows.items()}
     caption = f"{citation(summary)} Bars are 95% intervals over users. The baseline is orange."
+    caption = " ".join([caption, *input_notes(summary, rows)])
     marked = baseline and qualified(summary, baseline, baseline)
     line = estimates[marked].value if marked in estimates else None
     draw = charts.intervals(estimates, metric.upper(), line, marked)

@@ -64,7 +64,8 @@ FIGURE_NAME = re.compile(
 
 def inline_svgs(chart: Chart) -> Markup:
     """A wide chart is drawn again for narrow places, since shrinking it would shrink its text."""
-    narrow = replace(chart, name=f"{chart.name}-narrow", size=(THIRD[0], chart.size[1]))
+    size = THIRD[0], chart.narrow_height or chart.size[1]
+    narrow = replace(chart, name=f"{chart.name}-narrow", size=size)
     variants = {"wide": chart, "narrow": narrow} if chart.size[0] > THIRD[0] else {"only": chart}
     svgs = []
     for kind, variant in variants.items():

@@ -25,7 +25,7 @@ MAX_YEARS, MAX_LICENSES = 40, 12
 KM_PER_DEGREE = 111.2
 # The least height of a map in degrees, and the least that a closer one would be worth.
 MIN_DEGREES, MIN_PSEUDONYMOUS_DEGREES, MIN_DEGREES_FOR_DETAIL = 0.002, 7, 0.5
-MAP_SIZE = HALF[0], 3.2
+MAP_SIZE, NARROW_MAP_HEIGHT = (HALF[0], 3.2), 2.4
 LEAD = "Where and when the photos were taken, tagged or not, and under which licences."
 
 
@@ -41,7 +41,7 @@ def photos_section(source: Source) -> Section:
     maps, dates, licenses = parts.values()
     missing = [name for name, blocks in parts.items() if not blocks]
     text = (
-        f"The store has no {' and no '.join(missing)}. `tagfield crawl --refresh --full` fetches "
+        f"The store has no {', no '.join(missing)}. `tagfield crawl --refresh --full` fetches "
         "them, and `tagfield import` reads the columns `latitude`, `longitude`, `taken` and "
         "`license`."
     )
@@ -89,7 +89,9 @@ def _map(
         ]
     )
     draw = photo_map(frame, centres, counts * stride, labels)
-    return Chart(name, title, caption, draw, MAP_SIZE, texts=list(labels))
+    return Chart(
+        name, title, caption, draw, MAP_SIZE, texts=list(labels), narrow_height=NARROW_MAP_HEIGHT
+    )
 
 
 def _labels(corpus: Corpus, frame: Frame, centres: Array) -> dict[str, Array]:

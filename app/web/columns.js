@@ -8,7 +8,8 @@ const shownMethods = () => [...columns.values()].map(({ select }) => select.valu
 
 function scoreText(score, isProbability) {
   if (isProbability) return score < 0.005 ? "<1%" : `${Math.min(Math.round(100 * score), 99)}%`;
-  return Math.abs(score) >= 100 ? Math.round(score).toLocaleString("en") : score.toPrecision(3);
+  if (Math.abs(score) >= 100) return Math.round(score).toLocaleString("en");
+  return String(Number(score.toPrecision(3)));
 }
 
 function addColumn(method) {

@@ -57,12 +57,13 @@ class Lookups:
         """Whole ids and names, then those that hold the text; users with more photos first."""
         data = self._build()
         with self._reading() as db:
-            keys = np.array(users_matching(db, text, whole=False), np.int64)
+            whole, partial = users_matching(db, text)
+            keys = np.array(partial, np.int64)
             if data and len(keys):
                 corpus = data.corpus
                 photos = np.bincount(corpus.user_keys, np.diff(corpus.user_photos), keys.max() + 1)
                 keys = keys[np.argsort(-photos[keys], kind="stable")]
-            best = dict.fromkeys([*users_matching(db, text, whole=True), *keys[:CHOICES].tolist()])
+            best = dict.fromkeys([*whole, *keys[:CHOICES].tolist()])
             return {"found": [user._asdict() for user in people(db, "id", [*best][:CHOICES])]}
 
     def photo(self, query: Query) -> Json:
@@ -111,9 +112,9 @@ class Lookups:
 
 def _identified(db: Database, typed: str) -> Person | None:
     """The user with this id, or else the only one with this name."""
-    found = people(db, "user_id", [typed]) or people(
-        db, "id", users_matching(db, typed, whole=True)
-    )
+    if not typed:
+        return None
+    found = people(db, "user_id", [typed]) or people(db, "id", users_matching(db, typed).whole)
     return found[0] if len(found) == 1 else None
 
 

@@ -77,7 +77,8 @@ function showOwner({ user, community, lack }) {
 function member({ id, name, rank, photos }) {
   const about = note(`no. ${rank.toLocaleString("en")} in influence · ${counted(photos, "photo")}`);
   const properties = { name: id, title: id, onclick: () => setUser(id) };
-  return element("li", {}, button(properties, usersText(name ?? id), about));
+  const label = name ?? (/^\d+$/.test(id) ? `user ${id}` : id); // not a rank
+  return element("li", {}, button(properties, usersText(label), about));
 }
 
 // The photo's tags, as they were typed
@@ -178,7 +179,8 @@ function setRun(photos) {
 
 function showRun() {
   const items = run().map((earlier, at) => {
-    const heading = [`Photo ${at + 1}`, earlier.title ?? earlier.item].filter(Boolean);
+    const name = earlier.title ?? (earlier.item && `item ${earlier.item}`);
+    const heading = [`Photo ${at + 1}`, name].filter(Boolean);
     const tags = earlier.tags.flatMap((tag, place) => [place ? ", " : "", usersText(tag)]);
     return element(
       "li",

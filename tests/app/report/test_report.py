@@ -146,7 +146,7 @@ def test_a_store_without_dates_or_contacts(cli, db):
     assert "The store has changed since the figures" in text
     assert re.search(r"Evaluation 1 \(.*?\) is of older data", text)
     assert re.search(r"Best MAP, \S+.*? \(older data\)", text)
-    assert "The store has no places and no dates taken and no licences" in text
+    assert "The store has no places, no dates taken, no licences" in text
 
     cli("build", db.path, "--only", "tags", "--min-tags", 9)
     assert "No photo meets the minimums" in words(report_of(cli, db.path))
@@ -292,6 +292,11 @@ def test_charts_carry_the_tables_qualifiers(ablated):
 
     assert all("rae, no groups" in text and "without" not in text for text in texts())
     assert all("rae, no groups, without history" in text for text in texts(evaluation=2))
+
+
+def test_the_chart_of_methods_says_which_had_further_inputs(ablated):
+    section = evaluation_section(Source(ablated.db, ReportSettings()))
+    assert "had history" in charts_of(section)["methods"].caption
 
 
 def test_what_a_source_adds_is_what_withholding_it_loses(ablated):

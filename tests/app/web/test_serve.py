@@ -161,6 +161,8 @@ def test_it_only_reads(store, client):
         (" BOB@n02 ", ["bob@N02"]),
         ("^", ["eva@N05"]),
         ("*", []),
+        ("%", []),
+        ("b_b", []),
         ("[a-z]", []),
     ],
 )
