@@ -53,8 +53,9 @@ def _sources(source: Source, whole: Json, ablations: list[Json]) -> Chart:
     )
     title = f"What each source adds, under the {whole['protocol']} protocol"
     draw = charts.intervals(gains, f"{metric.upper()} added to {method}", 0)
-    size = HALF[0], max(HALF[1], charts.fitted(HALF[0], list(gains))[1])
-    return Chart("sources", title, caption, draw, size)
+    width, height = charts.fitted(HALF[0], list(gains))
+    size = width, max(height, HALF[1])  # as high as the chart beside it
+    return Chart("sources", title, caption, draw, size, narrow_height=height + 0.2)
 
 
 def calibration_chart(source: Source) -> Block:

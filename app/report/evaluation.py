@@ -79,7 +79,7 @@ def _scores(summary: Json, rows: dict[str, str], metric: str) -> Block:
         return Gap(title, "No method could answer. `tagfield evaluate` tries the usual ones.")
     estimates = {label: estimate(summary, name, metric) for label, name in rows.items()}
     caption = f"{citation(summary)} Bars are 95% intervals over users. The baseline is orange."
-    caption = " ".join([caption, *input_notes(summary, rows)])
+    caption = " ".join([caption, *input_notes(summary, {name: name for name in rows.values()})])
     marked = baseline and qualified(summary, baseline, baseline)
     line = estimates[marked].value if marked in estimates else None
     draw = charts.intervals(estimates, metric.upper(), line, marked)
