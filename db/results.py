@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+lazy from pydantic import TypeAdapter
+
 from tagfield.core import VERSION
 from tagfield.db.database import Database
 from tagfield.db.tallies import revisions
@@ -30,6 +32,7 @@ def save_evaluation(
     """`scores` are the rows of `query_scores`, from the method on. Returns the evaluation's id."""
     totals = {key: value for key, value in summary.items() if key != "settings"}
     row = (summary["split"], json.dumps(summary["settings"]), json.dumps(totals))
+    to_json = TypeAdapter[Any](Any).dump_json  # several times as fast as json.dumps
     with db.writing():
         evaluation: int = db.value(
             "INSERT INTO evaluations (split, settings, summary, version, created)"
@@ -40,8 +43,9 @@ def save_evaluation(
         remaining = db.execute("SELECT number FROM split_queries WHERE split = ?", row[:1])
         kept = {number for (number,) in remaining}
         db.connection.executemany(
-            "INSERT INTO query_ranks VALUES (?, ?, ?, ?, ?)",
-            ((evaluation, q.number, *map(json.dumps, q[1:])) for q in ranks if q.number in kept),
+            "INSERT INTO query_ranks"
+            " VALUES (?, ?, CAST(? AS TEXT), CAST(? AS TEXT), CAST(? AS TEXT))",
+            ((evaluation, q.number, *map(to_json, q[1:])) for q in ranks if q.number in kept),
         )
         db.connection.executemany(
             "INSERT INTO query_scores VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -83,7 +87,8 @@ def load_query_ranks(db: Database, evaluation: int) -> list[QueryRanks]:
         " ORDER BY number",
         (evaluation,),
     )
-    return [QueryRanks(number, *map(json.loads, texts)) for number, *texts in rows]
+    from_json = TypeAdapter[Any](Any).validate_json
+    return [QueryRanks(number, *map(from_json, texts)) for number, *texts in rows]
 
 
 def load_query_scores(db: Database, evaluation: int, method: str) -> Sequence[tuple[float, ...]]:

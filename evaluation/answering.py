@@ -9,7 +9,7 @@ import numpy as np
 from tagfield.config.evaluate import ChoiceSettings, source_keys
 from tagfield.config.recommend import Photo, Query
 from tagfield.core.arrays import Array, Ragged
-from tagfield.core.compiled import in_threads
+from tagfield.core.compiled import in_threads, kernel
 from tagfield.core.reporter import Reporter
 from tagfield.db.results import Json
 from tagfield.evaluation import calibration
@@ -20,6 +20,8 @@ from tagfield.recommender.interface import Recommender
 from tagfield.recommender.query_batch import BATCH_SIZE, QueryBatch, in_batches
 from tagfield.recommender.rankings import Rankings
 from tagfield.recommender.training_data import TrainingData
+
+_BLANK_QUERY, _BLANK_PHOTO = Query(), Photo()  # to copy, which is faster than constructing
 
 
 class Answers(NamedTuple):
@@ -42,7 +44,7 @@ class TestQueries:
         self._keys = {key for record in records for key, value in record.items() if value != ()}
         for record in records:
             record["history"] = self._photos(record.get("history", ()))
-        self._queries = [Query.model_construct(**record) for record in records]
+        self._queries = [_BLANK_QUERY.model_copy(update=record) for record in records]
 
     def inputs(self, model: Recommender) -> list[str]:
         """Those of the model's inputs that some query has."""
@@ -73,7 +75,7 @@ class TestQueries:
 
     def _photos(self, history: Sequence[Json]) -> tuple[Photo, ...]:
         records = (_record(photo, self._withheld_in_history) for photo in history)
-        return tuple(Photo.model_construct(**record) for record in records)
+        return tuple(_BLANK_PHOTO.model_copy(update=record) for record in records)
 
 
 def _record(photo: Json, withheld: Set[str]) -> Json:
@@ -88,6 +90,7 @@ class RankCollector:
         self._test_set, corpus = test_set, test_set.training
         self._depth = test_set.split.settings["depth"]
         self._exposure = Exposure(corpus.tag_photos, corpus.photo_count, self._depth)
+        self._rank_of_tag = np.zeros(test_set.tag_count + 1, np.int16)
         self._ranks: list[Array] = []
         self._lengths: list[Array] = []
         self._top: list[tuple[Array, Array]] = []
@@ -111,14 +114,7 @@ class RankCollector:
     def _add(self, places: Sequence[int], lists: Array) -> Array:
         """Returns which of the (queries, depth) suggestions are hidden tags."""
         hidden = self._test_set.hidden.take(np.array(places))
-        # A query's tags are numbered apart from other queries', so one search finds them all.
-        starts = np.arange(len(lists))[:, None] * (self._test_set.tag_count + 1)
-        wanted, listed = starts[hidden.rows, 0] + hidden.values, starts + lists
-        order = np.argsort(wanted)
-        entries = order[wanted[order][:-1].searchsorted(listed)]
-        used = wanted[entries] == listed
-        ranks = np.zeros(len(wanted), np.int64)
-        ranks[entries[used]] = np.nonzero(used)[1] + 1
+        ranks, used = _find_hidden(lists, hidden.offsets, hidden.values, self._rank_of_tag)
         self._ranks.append(ranks)
         self._lengths.append((lists >= 0).sum(axis=1))
         self._exposure.add(lists)
@@ -130,3 +126,24 @@ class RankCollector:
 
     def calibration(self) -> Json:
         return calibration.calibration(*map(np.concatenate, zip(*self._top, strict=True)))
+
+
+@kernel
+def _find_hidden(
+    lists: Array, offsets: Array, hidden: Array, rank_of_tag: Array
+) -> tuple[Array, Array]:
+    """Each hidden tag's rank or 0, and which entries of `lists` are hidden tags.
+
+    `rank_of_tag` is zeros before and after, with a last entry for the lists' padding.
+    """
+    ranks, used = np.zeros(len(hidden), np.int64), np.zeros(lists.shape, np.bool_)
+    for query, tags in enumerate(lists):
+        for place, tag in enumerate(tags):
+            rank_of_tag[tag] = place + 1
+        for entry in range(offsets[query], offsets[query + 1]):
+            ranks[entry] = rank_of_tag[hidden[entry]]
+            if ranks[entry]:
+                used[query, ranks[entry] - 1] = True
+        for tag in tags:
+            rank_of_tag[tag] = 0
+    return ranks, used

@@ -149,26 +149,24 @@ class Exposure:
 
     def __init__(self, tag_photos: Array, photo_count: int, depth: int) -> None:
         """`tag_photos` is (tags,): how many of the `photo_count` training photos have each."""
-        self._tag_photos, self._photo_count, self._depth = tag_photos, photo_count, depth
-        self._best_place = np.full(len(tag_photos), depth, np.int16)
+        # The last entry of each stands for all the tags that training lacks.
+        self._information = np.log2(photo_count / np.append(tag_photos, 1).clip(1))
+        self._best_place, self._depth = np.full(len(tag_photos) + 1, depth), depth
         self._bits, self._suggested = np.zeros(depth), np.zeros(depth)
 
     def add(self, lists: Array) -> None:
         """`lists` is (queries, depth), padded with -1. Higher numbers than training's are new."""
-        tags, places = lists[lists >= 0], np.nonzero(lists >= 0)[1]
-        known = tags < len(self._tag_photos)
-        np.minimum.at(self._best_place, tags[known], places[known].astype(np.int16))
-        photos = np.ones(len(tags))
-        photos[known] = np.maximum(self._tag_photos[tags[known]], 1)
-        self._bits += np.bincount(places, np.log2(self._photo_count / photos), self._depth)
-        self._suggested += np.bincount(places, minlength=self._depth)
+        tags, is_listed = np.minimum(lists, len(self._best_place) - 1), lists >= 0
+        np.minimum.at(self._best_place, tags.ravel(), np.tile(np.arange(self._depth), len(tags)))
+        self._bits += (self._information[tags] * is_listed).sum(axis=0)
+        self._suggested += is_listed.sum(axis=0)
 
     def curves(self) -> dict[str, list[float]]:
         """Coverage is the share of training's tags that are in some top k. Novelty is the mean
         self-information, −log₂(o(t) / photos), of the tags in every top k."""
-        covered = np.bincount(self._best_place, minlength=self._depth + 1)[:-1].cumsum()
+        covered = np.bincount(self._best_place[:-1], minlength=self._depth + 1)[:-1].cumsum()
         return {
-            "coverage": (covered / len(self._tag_photos)).tolist(),
+            "coverage": (covered / (len(self._best_place) - 1)).tolist(),
             "novelty": (self._bits.cumsum() / np.maximum(self._suggested.cumsum(), 1)).tolist(),
         }
 

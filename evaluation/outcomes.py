@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -80,10 +81,15 @@ class SplitOutcomes:
         return cls(split, {name: answers(name) for name in curves}, [row.traits for row in rows])
 
     def rows(self) -> Iterator[QueryRanks]:
-        for place, query in enumerate(self.split.queries):
-            ranks = {name: answers.ranks[place].tolist() for name, answers in self.answers.items()}
-            lengths = {name: int(answers.lengths[place]) for name, answers in self.answers.items()}
-            yield QueryRanks(query.number, ranks, lengths, self.traits[place])
+        ranks = {name: iter(own.ranks.values.tolist()) for name, own in self.answers.items()}
+        lengths = {name: iter(own.lengths.tolist()) for name, own in self.answers.items()}
+        for query, traits in zip(self.split.queries, self.traits, strict=True):
+            yield QueryRanks(
+                query.number,
+                {name: list(islice(rest, len(query.hidden))) for name, rest in ranks.items()},
+                {name: next(rest) for name, rest in lengths.items()},
+                traits,
+            )
 
     @cached_property
     def whole(self) -> Outcomes:
@@ -107,7 +113,7 @@ class SplitOutcomes:
             }
             return replace(self.whole, sample=self.whole.sample[queries], answers=answers)
 
-        masks = breakdowns(self.traits, self.whole.sample.users, query_of_tag)
+        masks = breakdowns(self.traits, self.whole.sample.user_numbers, query_of_tag)
         return {by: {label: part(mask) for label, mask in masks[by].items()} for by in masks}
 
     def scored(self, metrics: Sequence[str], baseline: str | None, presets: Json) -> Json:
@@ -135,7 +141,6 @@ class SplitOutcomes:
 
 
 def sample_of(split: Split) -> Sample:
-    # Not StringDType: numpy crashes as it sorts two ascending runs of those, as seeds give.
     users = np.array([query.user for query in split.queries], object)
     sets = np.array([query.sample for query in split.queries])
     return Sample(users, sets, np.zeros(len(users), np.bool_))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.core.errors import DataError
-from tagfield.db.corpus import is_undated, photo_keys
+from tagfield.db.corpus import is_undated
 from tagfield.db.database import Database
 from tagfield.db.photos import read_photos
 from tagfield.db.splits import Split, SplitQuery, retagged_since
@@ -92,11 +92,10 @@ def as_when_cut(db: Database, corpus: Corpus, split: Split) -> Corpus:
     return corpus if unchanged.all() else corpus.part(unchanged)
 
 
-def holdout_of(db: Database, corpus: Corpus, split: Split) -> Holdout:
+def holdout_of(corpus: Corpus, split: Split, test_keys: list[int]) -> Holdout:
     """The split's training rule, in the numbers of a corpus that holds nothing newer than it."""
-    keys = photo_keys(db, (query.photo_id for query in split.queries))
-    photos = np.flatnonzero(np.isin(corpus.photo_keys, list(keys.values())))
-    if not set(corpus.times[photos]) <= {query.time for query in split.queries}:
+    photos = np.flatnonzero(np.isin(corpus.photo_keys, test_keys))
+    if not set(corpus.times[photos].tolist()) <= {query.time for query in split.queries}:
         raise DataError(
             f"split {split.name} goes by the order of undated photos, and photos have been added "
             "or removed since; leave out --split to cut a new one"

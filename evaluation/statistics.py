@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from tagfield.config.evaluate import MIN_USERS
 from tagfield.core.arrays import Array
 
 RESAMPLES = 1000
+DRAWS_PER_CHUNK = 50_000  # which stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,23 @@ class Sample:
         return np.asarray(1 / (sizes[self.sets] * np.count_nonzero(sizes)))
 
     @cached_property
-    def _user_of_query(self) -> Array:
-        return np.unique(self.users, return_inverse=True)[1]
+    def user_numbers(self) -> Array:
+        """From 0, in the order of the ids."""
+        users = self.users.tolist()
+        numbers = {user: number for number, user in enumerate(sorted(set(users)))}
+        return np.array([numbers[user] for user in users])
 
     @property
     def sizes(self) -> dict[str, int]:
         return {
             "queries": len(self.users),
-            "users": int(self._user_of_query.max()) + 1,
-            "unseen_users": len(np.unique(self._user_of_query[self.unseen])),
+            "users": int(self.user_numbers.max()) + 1,
+            "unseen_users": len(np.unique(self.user_numbers[self.unseen])),
         }
 
     def user_totals(self, values: Array) -> Array:
         """From (queries, n) to (users, n): each user's part of each column's mean."""
-        totals = [np.bincount(self._user_of_query, column * self.weights) for column in values.T]
+        totals = [np.bincount(self.user_numbers, column * self.weights) for column in values.T]
         return np.column_stack(totals)
 
 
@@ -113,8 +118,8 @@ def _resampled_means(totals: dict[str, Array], sample: Sample, seed: int) -> dic
         counts = np.bincount(draws.ravel(), minlength=times * users).reshape(times, users)
         return np.asarray(counts.astype(np.float64) @ sums)
 
-    at_once = RESAMPLES if users < 2000 else 100  # which bounds the memory
-    drawn = np.vstack([resample(at_once) for _ in range(RESAMPLES // at_once)])
+    chunks = batched(range(RESAMPLES), DRAWS_PER_CHUNK // users + 1, strict=False)
+    drawn = np.vstack([resample(len(chunk)) for chunk in chunks])
     return dict(zip(totals, np.hsplit(drawn[:, 1:] / drawn[:, :1], len(totals)), strict=True))
 
 

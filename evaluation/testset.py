@@ -41,13 +41,14 @@ class TestSet:
 
     def __init__(self, db: Database, split: Split, corpus: Corpus, settings: TagSettings) -> None:
         self.split = split
-        self.training = holdout_of(db, corpus, split).training(corpus, settings)
+        keys = photo_keys(db, (query.photo_id for query in split.queries))
+        self.training = holdout_of(corpus, split, list(keys.values())).training(corpus, settings)
         if not self.training.photo_count:
             raise DataError(
                 f"split {split.name} has no photo left to train on; import photos other than its "
                 "test photos, or cut a new split"
             )
-        self.users = np.array([corpus.users.find(query.user) for query in split.queries])
+        self.users = np.array([*map(cache(corpus.users.find), (q.user for q in split.queries))])
         times = [query.time for query in split.queries]
         self.graph_time = None
         if split.cut is not None and graph_changed_since(db, split.cut):
@@ -56,7 +57,6 @@ class TestSet:
         if "test" not in split.settings:
             self.training, times = _retimed(db, self.training, self.users, times)
 
-        keys = photo_keys(db, (query.photo_id for query in split.queries))
         stored = read_fields(db, keys.values())
         self.queries: list[Json] = [
             {"user": query.user, "tags": query.given, "time": time}
@@ -68,9 +68,10 @@ class TestSet:
 
     def history(self, query: Json) -> list[Json]:
         """The photos that come with one of `queries`, oldest first."""
-        own = self.uploads.of(query["user"]) if self.uploads else []
-        earlier = own[: bisect_left(own, query["time"], key=itemgetter("time"))]
-        return query.get("history") or earlier[-MAX_HISTORY:]
+        if not self.uploads:
+            return list(query.get("history", ()))
+        own = self.uploads.of(query["user"])
+        return own[: bisect_left(own, query["time"], key=itemgetter("time"))][-MAX_HISTORY:]
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -1,5 +1,7 @@
 """What the breakdowns know of each query: its user's counts, and how new its tags are to them."""
 
+from itertools import islice
+
 import numpy as np
 
 from tagfield.core.arrays import Array
@@ -31,19 +33,19 @@ def query_traits(test_set: TestSet) -> list[Json]:
         ),
         "groups": np.where(has_groups, corpus.memberships.lengths[users], -1),
     }
-    traits, used = [], iter(used_before.tolist())
-    for place, query in enumerate(queries):
-        tags = {*query.given, *query.hidden}
-        history = {tuple(photo["tags"]) for photo in test_set.history(test_set.queries[place])}
-        overlaps = [len(tags.intersection(own)) / len(tags.union(own)) for own in history]
-        in_history = set[str]().union(*history)
-        traits.append(
-            {name: int(numbers[place]) for name, numbers in counts.items()}
-            | {
-                "similarity": max([float(similarity[place]), *overlaps]),
-                "used_before": [next(used) or tag in in_history for tag in query.hidden],
-            }
-        )
+    rows = np.column_stack([*counts.values()]).tolist()
+    traits, used = [dict(zip(counts, row, strict=True)) for row in rows], iter(used_before.tolist())
+    for trait, query, asked, best in zip(
+        traits, queries, test_set.queries, similarity.tolist(), strict=True
+    ):
+        was_used = list(islice(used, len(query.hidden)))
+        if history := {tuple(photo["tags"]) for photo in test_set.history(asked)}:
+            tags, in_history = {*query.given, *query.hidden}, set[str]().union(*history)
+            best = max(best, *(len(tags.intersection(t)) / len(tags.union(t)) for t in history))
+            was_used = [
+                was or tag in in_history for was, tag in zip(was_used, query.hidden, strict=True)
+            ]
+        trait |= {"similarity": best, "used_before": was_used}
     return traits
 
 

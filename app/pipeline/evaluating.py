@@ -257,7 +257,9 @@ class Evaluator:
             case "data":
                 return table | {"facts": _data_facts(self.corpus.filtered(self.built_with))}
             case "users":
-                return table | {"facts": user_facts(outcomes.traits, outcomes.whole.sample.users)}
+                return table | {
+                    "facts": user_facts(outcomes.traits, outcomes.whole.sample.user_numbers)
+                }
         return table
 
     def _notes(self, runs: dict[str, list[list[str]]]) -> Iterator[str]:
@@ -282,7 +284,7 @@ def _is_built_in(method: Method) -> bool:
 @cache
 def _source_digest() -> str:
     """The version does not tell one commit of tagfield from the next."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    files = sorted(Path(__file__).parents[1].rglob("*.py", recurse_symlinks=True))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

@@ -7,18 +7,24 @@ import pytest
 from plain import random_data
 from stores import fill
 
+from tagfield.config.build import TagSettings
 from tagfield.config.protocols import ProtocolSettings
 from tagfield.core.errors import DataError, SettingsError
 from tagfield.etl.index.snapshot import read_corpus
+from tagfield.evaluation import testset
 from tagfield.evaluation.cores import k_core
-from tagfield.evaluation.splits import cut_split, holdout_of
+from tagfield.evaluation.splits import cut_split
+
+
+def training_of(db, corpus, split):
+    return testset.TestSet(db, split, corpus, TagSettings()).training
 
 
 def cut(db, **settings):
     """The split, and the ids of its training photos."""
     corpus = read_corpus(db)
     split = cut_split(db, corpus, ProtocolSettings.of(**settings).resolved(corpus.dated))
-    training = holdout_of(db, corpus, split).training(corpus)
+    training = training_of(db, corpus, split)
     ids = dict(db.execute("SELECT id, photo_id FROM photos"))
     return split, {ids[key] for key in training.photo_keys[: training.photo_count]}
 
@@ -73,7 +79,7 @@ def test_pools_stop_at_the_cut_date(db, data):
     split = cut_split(db, corpus, ProtocolSettings().resolved(True))
     early = {p[0] for p in data.photos + data.pool_only if p[3] and p[2] <= split.cut}
     expected = [entry for entry in data.pools if entry[1] in early and entry[2] <= split.cut]
-    assert len(holdout_of(db, corpus, split).training(corpus).pools.values) == len(expected)
+    assert len(training_of(db, corpus, split).pools.values) == len(expected)
 
 
 def test_hu_uses_what_qualifies_and_says_so(db, data):
