@@ -226,7 +226,7 @@ class History(PhotoColumns):
             stops = own.times.searchsorted(times[rows])
             starts = np.maximum(stops - MAX_HISTORY, 0)
             ends = stops if replay else np.minimum(stops + MAX_HISTORY, len(own.times))
-            first, last = starts.min(), ends.max()
+            first, last = int(starts.min()), int(ends.max())
             shift = len(self.records) - first
             self.starts[rows], self.stops[rows] = starts + shift, stops + shift
             self.ends[rows] = ends + shift
