@@ -44,7 +44,7 @@ def _pooled(
                 left &= left - one
                 starts[np.uint64(size)] = photo  # kept only if it begins a range, without a branch
                 size += photo != stop
-                stops[np.uint64(size - 1)] = stop = photo + 1
+                stops[np.uint64(size - 1)] = stop = int(photo) + 1
     return starts[:size], stops[:size]
 
 
@@ -87,6 +87,6 @@ def _count_densely(
         found += np.uint64(tally[tag] != 0)
     tags, counts = np.empty(found, np.int32), np.empty(found, np.int32)
     for entry in range(found):
-        tag = np.uint32(touched[entry])
-        tags[entry], counts[entry], tally[tag] = tag, tally[tag], 0
+        met = np.uint32(touched[entry])
+        tags[entry], counts[entry], tally[met] = met, tally[met], 0
     return tags, counts
