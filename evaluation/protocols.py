@@ -198,7 +198,7 @@ def _some_of_each(
     owners = corpus.owners[photos]
     shuffled = photos[np.argsort(owners + random.random(len(photos)) / 2)]
     place_among_owners = np.arange(len(photos)) - owners.searchsorted(owners)
-    return np.sort(shuffled[place_among_owners < rules["test_photos"]])
+    return np.asarray(np.sort(shuffled[place_among_owners < rules["test_photos"]]))
 
 
 def _capped(corpus: Corpus, holdout: Holdout, rules: Rules, random: np.random.Generator) -> Holdout:

@@ -10,7 +10,7 @@ from operator import attrgetter, itemgetter
 import numpy as np
 
 from tagfield.config.build import TagSettings
-from tagfield.core.arrays import Array, Ragged
+from tagfield.core.arrays import Array, Ragged, Vocabulary
 from tagfield.core.errors import DataError
 from tagfield.core.fields import QUERY_FIELDS
 from tagfield.db.corpus import is_undated, photo_keys
@@ -48,6 +48,7 @@ class TestSet:
                 f"split {split.name} has no photo left to train on; import photos other than its "
                 "test photos, or cut a new split"
             )
+        self.training = _with_own_items(self.training)
         self.users = np.array([*map(cache(corpus.users.find), (q.user for q in split.queries))])
         times = [query.time for query in split.queries]
         self.graph_time = None
@@ -141,6 +142,20 @@ def read_fields(db: Database, keys: Iterable[int]) -> dict[int, Json]:
         }
         for key, values in read_photos(db, list(keys), [*FIELD_KEYS.values()]).items()
     }
+
+
+def _with_own_items(training: Corpus) -> Corpus:
+    """An item that only other photos have must be unknown, as in a store of only `training`."""
+    numbers = training.fields.item_id
+    if not len(numbers):
+        return training
+    kept = np.unique(numbers[numbers >= 0])
+    renumbered = np.where(numbers < 0, -1, kept.searchsorted(numbers)).astype(numbers.dtype)
+    return replace(
+        training,
+        items=Vocabulary.of(training.items.to_arrow().take(kept)),
+        fields=replace(training.fields, item_id=renumbered),
+    )
 
 
 def _retimed(

@@ -47,7 +47,7 @@ def test_an_exported_split_gives_the_same_figures_elsewhere(db, tmp_path, settin
             db.execute("UPDATE photos SET uploaded = NULL WHERE id % 3 = 0 OR user_id = 'u5'")
         fill(db, [("untagged", "u1", 1_000_000_000, "")])
     store.build(only="tags", **build)
-    methods = [*METHODS, *(["rste", "learned"] if "min_users" in build else [])]
+    methods = [*METHODS, *(["rste", "folkrank", "learned"] if "min_users" in build else [])]
     here = store.evaluate(method=methods, **settings)
     store.export(folder, split=here.summary["split"])
     with imported(folder, tmp_path / "elsewhere.db") as elsewhere:
