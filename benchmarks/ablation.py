@@ -1,102 +1,79 @@
-"""What each family of `learned`'s features adds, on validation splits of the training parts."""
+"""What the network and each family of features add to `learned`, on validation splits.
+
+Usage: ablation.py STORE PROTOCOL [--queries N]
+
+Each variant is trained anew on one table of training queries, and has the same candidates.
+"""
 
 import argparse
-from dataclasses import replace
 
 import numpy as np
 from measure import print_table
-from quality import SIMULATED, Data, geometric_mean, scored
-from worlds import REAL_SETS
 
-from tagfield.config.evaluate import METRICS
-from tagfield.config.recommend import Query
-from tagfield.core.reporter import SILENT
-from tagfield.recommender.learned import examples, listed, training
-from tagfield.recommender.learned.evidence import Evidence
-from tagfield.recommender.learned.features import FAMILIES, feature_columns
-from tagfield.recommender.learned.rows import ragged
-from tagfield.recommender.learned.view import View
-from tagfield.recommender.queries import Queries
-from tagfield.recommender.training_data import TrainingData
+import tagfield
+from tagfield.recommender.learned import Learned, LearnedSettings, Ranker, network
+from tagfield.recommender.learned.features import FAMILIES
 
-MAX_QUERIES = 3000  # of a validation split
-SEEDS = 3  # one alone moves MAP by as much as most families do
-LEFT_OUT = {family: {family} for family in FAMILIES if family != "title"} | {
-    "personal and recency": {"personal", "recency"},
-    "topic, taste and company": {"topic", "taste", "company"},
-}
-NO_SOCIAL_DATA = "contacts and groups, as sources too"
+_tables = {}  # the splits with and without given tags share their training part
 
 
-def scorer(db, index, test_set):
-    """A function that gives the MAP without some families, or None if those have no data."""
-    examiner, corpus = examples.Examiner(db, index, 0), index.corpus
-    table, embedding = training.tabulate(examiner, SILENT), examiner.embedding
-    asked = [Query(tags=q.given, user=q.user, time=q.time) for q in test_set.split.queries]
-    evidence = Evidence(View.of_all(corpus, index.postings, Queries.of(corpus, asked)))
-    columns = feature_columns(evidence, embedding.aligned(corpus))
-    families = [column.split(".")[0] for column in columns]
-    candidates = np.array([*columns.values()], np.float32).T
-
-    def score_once(features, seed):
-        ranker = training.fit(replace(table, features=features), embedding, seed, SILENT)
-        scores = evidence.tags, ranker.scores(candidates)
-        lists = listed(TrainingData(index), evidence, scores, test_set.split.settings["depth"])
-        return scored(test_set, lists.tags)[:, METRICS.index("map")].mean()
-
-    def score(left_out=(), first_seed=0):
-        is_out = np.isin(families, [*left_out])
-        if left_out and not table.features[:, is_out].any():
-            return None
-        features = table.features * ~is_out  # a column of zeros is one that cannot be used
-        return np.mean([score_once(features, first_seed + step) for step in range(SEEDS)])
-
-    return score
+class VariantSettings(LearnedSettings):
+    left_out: str
 
 
-def ablate(name, protocol, given, labels):
-    data = Data.named(name)
-    outer = data.training(data.split(protocol, 0))
-    changes = {} if given is None else {"given": given, "test_tags": given + 2}
-    split = outer.split(protocol, 0, **changes)
-    part = outer.training(split)
-    index, queries = part.model.index, split.queries[:: len(split.queries) // MAX_QUERIES + 1]
-    test_set = part.test_set(replace(split, queries=queries))
-    score = scorer(part.db, index, test_set)
-    maps = {"nothing": score(), "nothing, other seeds": score(first_seed=SEEDS)}
-    maps |= {label: score(LEFT_OUT[label]) for label in labels if label in LEFT_OUT}
-    if NO_SOCIAL_DATA not in labels:
-        return maps
+class Variant(Learned):
+    settings: VariantSettings
 
-    # Without their features, contacts and groups still propose candidates and move the mixture.
-    has_contacts = len(index.corpus.contacts.values) > 0
-    nobody = ragged([[]] * len(index.corpus.users))
-    alone = replace(index, corpus=replace(index.corpus, contacts=nobody, memberships=nobody))
-    return maps | {NO_SOCIAL_DATA: scorer(part.db, alone, test_set)() if has_contacts else None}
+    def fit(self, rng, reporter):
+        left_out, photos = self.settings.left_out, self.data.corpus.photo_keys.tobytes()
+        if left_out == "network":
+            return
+        if photos not in _tables:
+            _tables[photos] = self.training_table(np.random.default_rng(0), reporter), {}
+        (embedding, scaling, table), rankers = _tables[photos]
+        if left_out not in rankers:
+            kept = ~np.strings.startswith(scaling.names, f"{left_out}.")
+            if kept.all() and left_out in FAMILIES:
+                rankers[left_out] = rankers["nothing"]  # the store lacks the family's data
+            else:
+                fewer = table._replace(inputs=table.inputs.compress(kept, axis=1))
+                seeded = np.random.default_rng(int(left_out == "nothing-reseeded"))
+                members = 1 if left_out == "second-member" else self.settings.members
+                networks = network.train_ensemble(
+                    fewer, members, self.settings.epochs, seeded, reporter
+                )
+                scaling = network.Scaling(*(array[kept] for array in vars(scaling).values()))
+                rankers[left_out] = Ranker(embedding, scaling, networks)
+        self.state = rankers[left_out]
+
+    def load(self, folder):
+        raise ValueError("a variant is always trained anew")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", nargs="+", default=[*REAL_SETS, SIMULATED])
-    parser.add_argument("--protocol", default="latest")
-    parser.add_argument("--given", type=int, help="tags a query, if not the protocol's number")
-    labels = [*LEFT_OUT, NO_SOCIAL_DATA]
-    parser.add_argument("--left-out", nargs="+", choices=labels, default=labels)
-    parser.add_argument("--queries", type=int, default=8000, help="training queries")
+    parser.add_argument("store")
+    parser.add_argument("protocol")
+    parser.add_argument("--queries", type=int, default=LearnedSettings().training_queries)
     options = parser.parse_args()
-    examples.MAX_QUERIES = options.queries
-    maps = {n: ablate(n, options.protocol, options.given, options.left_out) for n in options.sets}
+    store = tagfield.open(options.store)
+    left_out = ["nothing", "nothing-reseeded", "network", "second-member", *FAMILIES]
+    rows = {f"without-{name}".replace("_", "-"): {"left out": name} for name in left_out}
+    for method, name in zip(rows, left_out, strict=True):
+        store.define(method, scorer=Variant, left_out=name, training_queries=options.queries)
 
-    rows = [{"left out": "nothing (MAP)"} | {name: m["nothing"] for name, m in maps.items()}]
-    for label in ("nothing, other seeds", *options.left_out):
-        ratios = {name: m[label] / m["nothing"] for name, m in maps.items() if m[label]}
-        if real := [ratio for name, ratio in ratios.items() if name != SIMULATED]:
-            ratios["real sets"] = geometric_mean(real)
-        cells = {
-            n: f"{ratios[n] - 1:+.1%}" if n in ratios else "no data" for n in [*maps, "real sets"]
-        }
-        rows.append({"left out": label} | cells)
-    print_table(f"Change in MAP without a family of features, under {options.protocol}", rows)
+    whole, *variants = rows
+    for given in (0,) if options.protocol == "newest" else (2, 0):
+        summary = store.evaluate(
+            protocol=options.protocol, given=given, validation=True, method=[*rows], baseline=whole
+        ).summary
+        column, full = f"{given} given tags", summary["methods"][whole]["map"]
+        rows[whole][column] = f"MAP {full:.4f}"
+        for method in variants:
+            change = summary["methods"][method]["map"] / full - 1
+            low, high = np.divide(summary["difference_intervals"][method]["map"], full)
+            rows[method][column] = f"{change:+.1%} ({low:+.1%} to {high:+.1%})"
+    print_table(f"Change in MAP under {options.protocol}, with 95% intervals", [*rows.values()])
 
 
 if __name__ == "__main__":

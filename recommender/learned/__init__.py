@@ -6,7 +6,6 @@ the `network` turns their `features` into probabilities. `training` replays the 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,8 +18,8 @@ from tagfield.recommender.interface import Reason, Recommender
 from tagfield.recommender.kernels import KEEP_FIRST
 from tagfield.recommender.learned.embedding import Embedding
 from tagfield.recommender.learned.explaining import reasons
-from tagfield.recommender.learned.features import FAMILIES, Candidates, features
-from tagfield.recommender.learned.network import Scaling, probabilities, train_network
+from tagfield.recommender.learned.features import Candidates, feature_values
+from tagfield.recommender.learned.network import Scaling, Table, probabilities, train_ensemble
 from tagfield.recommender.learned.queries import Queries, top
 from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
 from tagfield.recommender.learned.training import TrainingQuerySampler, tabulate
@@ -33,9 +32,9 @@ COMPLETIONS = 32  # further candidates for a prefix from the mixture, and as man
 
 
 class LearnedSettings(MethodSettings):
-    training_queries: int = Field(24_000, ge=100, le=200_000, description="the most to train on")
-    epochs: int = Field(4, ge=1, le=100)
-    without_features: tuple[Literal[*FAMILIES], ...] = ()  # type: ignore[valid-type]
+    training_queries: int = Field(32_000, ge=100, le=200_000, description="the most to train on")
+    members: int = Field(2, ge=1, le=16, description="networks whose log odds are averaged")
+    epochs: float = Field(1, gt=0, le=100, description="passes of each over the training table")
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Ranker:
 
     embedding: Embedding
     scaling: Scaling
-    network: Array
+    networks: Array  # (members, parameters)
 
 
 class Learned(Recommender):
@@ -66,22 +65,27 @@ class Learned(Recommender):
         return [] if self.state else ["fixed mixture"]
 
     def fit(self, rng: np.random.Generator, reporter: Reporter) -> dict[str, int] | None:
-        settings = self.settings
-        sampler = TrainingQuerySampler(self.data, settings.training_queries, rng)
+        if not (made := self.training_table(rng, reporter)):
+            return None
+        embedding, scaling, table = made
+        networks = train_ensemble(table, self.settings.members, self.settings.epochs, rng, reporter)
+        self.state = Ranker(embedding, scaling, networks)
+        return {"queries": table.query_count, "candidates": len(table.labels)}
+
+    def training_table(
+        self, rng: np.random.Generator, reporter: Reporter
+    ) -> tuple[Embedding, Scaling, Table] | None:
+        """None if the data is too little to learn from."""
+        sampler = TrainingQuerySampler(self.data, self.settings.training_queries, rng)
         if len(sampler.usable) < MIN_PHOTOS:
             return None
         with threadpool_limits(1, "blas"):  # our own threads fill the cores
             embedding = Embedding.fit(self.data.index)
-            aligned = embedding.aligned(self.data.corpus)
-            scaling, table = tabulate(sampler, aligned, settings.without_features, reporter)
-            if np.count_nonzero(table.labels) < MIN_ANSWERS:
-                return None
-            network = train_network(table, settings.epochs, rng, reporter)
-        self.state = Ranker(embedding, scaling, network)
-        return {"queries": len(sampler.photos), "candidates": len(table.labels)}
+            scaling, table = tabulate(sampler, embedding.aligned(self.data.corpus), reporter)
+        return (embedding, scaling, table) if table.labels.sum() >= MIN_ANSWERS else None
 
     def recommend(self, queries: QueryBatch, k: int) -> Rankings:
-        """The candidates, then a prefix's further ones, the rest of the mixture, and common tags."""
+        """The candidates, a prefix's further ones, the rest of the mixture, then common tags."""
         found = CandidateGenerator(Queries(self.data, queries, np.arange(len(queries))))
         tags, weights = found.mixed
         parts = [(np.where(weights > 0, tags, -1), _below(1, weights))]
@@ -107,8 +111,8 @@ class Learned(Recommender):
         self, ranker: Ranker, found: CandidateGenerator, tags: Array, mixture: Array
     ) -> Array:
         aligned = self.data.once(self, lambda: ranker.embedding.aligned(self.data.corpus))
-        named = features(Candidates(found, aligned, tags, mixture), self.settings.without_features)
-        return probabilities(ranker.network, ranker.scaling.inputs(named)).reshape(tags.shape)
+        named = feature_values(Candidates(found, aligned, tags, mixture))
+        return probabilities(ranker.networks, ranker.scaling.inputs(named)).reshape(tags.shape)
 
     def explain(
         self, queries: QueryBatch, row: int, ranks: Mapping[int, int]
@@ -136,7 +140,7 @@ def _commonest(queries: Queries, count: int) -> Array:
 
 
 def _completions(found: CandidateGenerator) -> tuple[Array, Array]:
-    """(queries, 2 * COMPLETIONS) Tags with the prefix that are not candidates, and their weights."""
+    """(queries, 2 * COMPLETIONS) Tags with the prefix that are no candidates, and weights."""
     queries, (tags, weights) = found.queries, found.mixed
     usual = top(tags, weights, CANDIDATES)[0]
     is_new = [

@@ -17,7 +17,7 @@ from tagfield.core.compiled import in_threads
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.learned import kernels
-from tagfield.recommender.learned.neighbors import MAX_TAGS, Neighbors
+from tagfield.recommender.learned.neighbors import MAX_TAGS, Neighbors, mean_size
 from tagfield.recommender.learned.queries import Queries, total, unit, weighted
 from tagfield.recommender.learned.spelling import numbers
 
@@ -158,7 +158,7 @@ def as_bytes(vectors: Array) -> Array:
 def _newest_runs(index: Index) -> Array:
     corpus = index.corpus
     lasts = np.flatnonzero(index.postings.runs[: corpus.photo_count])
-    size = min(len(corpus.photo_tags.values) / len(corpus.owners), MAX_TAGS)
+    size = mean_size(corpus)
     ends = lasts.searchsorted(corpus.user_photos)
     for limit in (1000, 300, 100, 30, 10, 3, 1):
         counts = np.minimum(np.diff(ends), limit)

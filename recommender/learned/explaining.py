@@ -27,6 +27,7 @@ def reasons(query: Queries, tags: list[int]) -> list[list[Reason]]:
     on = {name: photos.incidence(row) for name, photos in found.sources.items()}
     weights = {name: on[name].sum(found.weights[name])[0] for name in on}
     weights["others"] += weights.pop("both")
+    weights["contacts"] += weights.pop("contacts' matching")
     floors = MIN_SHARE * np.max([*weights.values()], axis=0)
     holders = {
         name: sources(

@@ -8,10 +8,11 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import scratch
 from tagfield.core.fields import UNDATED
+from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.learned import kernels
 from tagfield.recommender.learned.queries import TINY, Queries
 
-MAX_TAGS = 150  # read of one photo, commonest first
+MAX_TAGS = 120  # read of one photo, commonest first
 METERS_PER_DEGREE = 111_195
 YEAR = 365.25 * 86_400
 
@@ -189,6 +190,11 @@ class IncidenceMatrix:
         size = count * (height + 1) * width
         sums = kernels.scatter(self.photos, cells, np.asarray(weights, "f4"), False, size)
         return sums.reshape(count, height + 1, width)[:, :height]
+
+
+def mean_size(corpus: Corpus) -> float:
+    """How many tags are read of a photo, roughly."""
+    return min(len(corpus.photo_tags.values) / max(len(corpus.owners), 1), MAX_TAGS)
 
 
 def meters(north: Array, east: Array) -> Array:

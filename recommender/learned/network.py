@@ -1,28 +1,26 @@
-"""A small neural network over the features' logarithms, which gives each candidate's log odds.
+"""Small neural networks over the features' logarithms, which give each candidate's log odds.
 
 Evidence from several sources multiplies. A network learns that from far fewer queries than
 boosted trees do, and in a fraction of the time.
 """
 
-import math
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+lazy from threadpoolctl import threadpool_limits
 
 from tagfield.core.arrays import Array
 from tagfield.core.compiled import in_threads
 from tagfield.core.reporter import Reporter
 
 WIDTHS = (64, 32, 1)
-MIN_STEPS, WARM_UP_STEPS = 300, 100
-ROWS_PER_STEP = 512
-LEARNING_RATE, WEIGHT_DECAY = 0.007, 0.02
-WORKERS, STEPS_PER_ROUND = 2, 50
+BATCH_SIZE, MIN_STEPS, WARM_UP_STEPS = 1024, 150, 50
+LEARNING_RATE, WEIGHT_DECAY = 0.007, 0.05
+STEPS_PER_BASIS = 40
 LEVELS = 20  # in a standard deviation, when an input is kept as a byte
-BLOCK = 16  # rows of one product when answering
+BLOCK = 32  # rows of one product when answering
 
 
 @dataclass(frozen=True)
@@ -70,14 +68,15 @@ def _stacked(names: list[str], features: dict[str, Array]) -> Array:
     return stacked.reshape(len(names), -1)
 
 
-def probabilities(parameters: Array, inputs: Array) -> Array:
-    """The rows of `inputs` must fill whole blocks.
+def probabilities(members: Array, inputs: Array) -> Array:
+    """From the mean log odds of `members` (n, parameters). The rows must fill whole blocks.
 
     Equal blocks keep a score from depending on its batch, and BLAS from starting threads.
     """
     width = inputs.shape[1]
-    log_odds = _forward(_layers(parameters, width), inputs.reshape(-1, BLOCK, width))[-1]
-    return sigmoid(log_odds.ravel().astype(float))
+    blocks = inputs.reshape(-1, BLOCK, width)
+    log_odds = [_forward(_layers(parameters, width), blocks)[-1].ravel() for parameters in members]
+    return sigmoid(np.mean(log_odds, axis=0, dtype=float))
 
 
 class Table(NamedTuple):
@@ -86,73 +85,88 @@ class Table(NamedTuple):
     inputs: Array  # (rows, features) int8, in LEVELS
     labels: Array
     weights: Array
+    query_count: int
 
 
-def train_network(table: Table, epochs: int, rng: np.random.Generator, reporter: Reporter) -> Array:
-    """The parameters that minimise the weighted log loss, by AdamW.
-
-    Workers take steps side by side and then average their parameters (local SGD). Their number
-    is fixed, so the result does not depend on the cores.
-    """
-    rows, width = table.inputs.shape
-    size = sum((above + 1) * below for above, below in pairwise((width, *WIDTHS)))
-    states = np.zeros((WORKERS, 4, size), "f4")
-    for matrix, _ in _layers(states[0, 0], width):
-        matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
-    states[0, 0, -1] = -3  # most candidates are wrong
-    states[:] = states[0]
-
-    shape = WORKERS, STEPS_PER_ROUND, ROWS_PER_STEP
-    rounds = max(epochs * rows // math.prod(shape), MIN_STEPS // STEPS_PER_ROUND)
-    count, steps = rounds * math.prod(shape), np.arange(rounds * STEPS_PER_ROUND)
-    order = np.concatenate([rng.permutation(rows) for _ in range(count // rows + 1)])
-    rates = LEARNING_RATE * np.minimum(steps / WARM_UP_STEPS, 1) * (1 - steps / len(steps))
-    for done, batches in enumerate(order[:count].reshape(rounds, *shape)):
-        descend = partial(_descend, table, rates.reshape(rounds, -1)[done].tolist())
-        states[:] = np.mean([*in_threads(descend, zip(states, batches, strict=True))], axis=0)
-        reporter.progress("training the ranker", done + 1, rounds)
-    return np.array(states[0, 0])
+def train_ensemble(
+    table: Table, members: int, epochs: float, rng: np.random.Generator, reporter: Reporter
+) -> Array:
+    """(members, parameters) Networks that minimise the weighted log loss, trained side by side."""
+    steps = max(int(epochs * len(table.labels) / BATCH_SIZE), MIN_STEPS)
+    reporter.progress("training the ranker", 0, members)
+    trained = []
+    with threadpool_limits(1, "blas"):
+        for parameters in in_threads(lambda own: _train(table, steps, own), rng.spawn(members)):
+            trained.append(parameters)
+            reporter.progress("training the ranker", len(trained), members)
+    return np.array(trained)
 
 
-def _descend(table: Table, rates: list[float], work: tuple[Array, Array]) -> Array:
-    state, batches = work
-    parameters, gradient, momentum, variance = state
-    layers, slopes = (_layers(vector, table.inputs.shape[1]) for vector in (parameters, gradient))
-    for rate, rows in zip(rates, batches, strict=True):
-        *outputs, scores = _forward(
-            layers, table.inputs.take(rows, axis=0) * np.float32(1 / LEVELS)
-        )
+def _train(table: Table, steps: int, rng: np.random.Generator) -> Array:
+    count, width = table.inputs.shape
+    parameters = np.zeros(sum((a + 1) * b for a, b in pairwise((width, *WIDTHS))), "f4")
+    layers = _layers(parameters, width)
+    for layer in layers:
+        layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
+    parameters[-1] = -3  # most candidates are wrong
+    optimizers = [*map(Soap, layers)]
+    order = np.concatenate([rng.permutation(count) for _ in range(steps * BATCH_SIZE // count + 1)])
+    for step, rows in enumerate(order[: steps * BATCH_SIZE].reshape(steps, -1)):
+        rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps)
+        *outputs, scores = _forward(layers, table.inputs.take(rows, 0) * np.float32(1 / LEVELS))
         error = (sigmoid(scores) - table.labels[rows, None]) * table.weights[rows, None]
         for depth in reversed(range(len(layers))):
-            np.matmul(outputs[depth].T, error, out=slopes[depth][0])
-            error.sum(axis=0, out=slopes[depth][1])
+            gradient = np.vstack([outputs[depth].T @ error, error.sum(axis=0)])
             if depth:
-                error = error.dot(layers[depth][0].T) * _slope(outputs[depth])
-        momentum += 0.1 * (gradient - momentum)
-        variance += 0.01 * (gradient**2 - variance)
-        parameters -= rate * (momentum / (np.sqrt(variance) + 1e-5) + WEIGHT_DECAY * parameters)
-    return state
+                error = error.dot(layers[depth][:-1].T) * _slope(outputs[depth])
+            optimizers[depth].update(gradient, step, rate)
+    return parameters
+
+
+class Soap:
+    """AdamW in the eigenbases of a matrix's gradients (SOAP, Vyas et al. 2024).
+
+    The features are strongly correlated, so it needs a quarter of plain AdamW's steps.
+    """
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+        self.momentum, self.variance = np.zeros_like(matrix), np.zeros_like(matrix)
+        self.covariances = [np.zeros((size, size), "f4") for size in matrix.shape]
+
+    def update(self, gradient: Array, step: int, rate: float) -> None:
+        for covariance, factor in zip(self.covariances, (gradient, gradient.T), strict=True):
+            covariance *= 0.98
+            covariance += factor @ factor.T
+        if step % (STEPS_PER_BASIS if step > STEPS_PER_BASIS else 8) == 0:
+            self.bases = [np.linalg.eigh(covariance)[1] for covariance in self.covariances]
+        left, right = self.bases
+        self.momentum += 0.1 * (gradient - self.momentum)
+        squares = (left.T @ gradient @ right) ** 2
+        self.variance += max(0.02, 1 / (step + 1)) * (squares - self.variance)
+        scaled = left.T @ self.momentum @ right / (np.sqrt(self.variance) + 1e-3)
+        self.matrix -= rate * (left @ scaled @ right.T + WEIGHT_DECAY * self.matrix)
 
 
 def sigmoid(log_odds: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-30, 30))))
 
 
-def _layers(parameters: Array, width: int) -> list[tuple[Array, Array]]:
-    """Each layer's matrix and biases, as views of the one vector."""
+def _layers(parameters: Array, width: int) -> list[Array]:
+    """Each layer's matrix, with its biases as the last row, as views of the one vector."""
     layers = []
     for above, below in pairwise((width, *WIDTHS)):
         size = (above + 1) * below
-        block, parameters = parameters[:size].reshape(-1, below), parameters[size:]
-        layers.append((block[:-1], block[-1]))
+        layers.append(parameters[:size].reshape(-1, below))
+        parameters = parameters[size:]
     return layers
 
 
-def _forward(layers: list[tuple[Array, Array]], inputs: Array) -> list[Array]:
+def _forward(layers: list[Array], inputs: Array) -> list[Array]:
     outputs = [inputs]
-    for depth, (matrix, biases) in enumerate(layers, 1):
-        output = outputs[-1] @ matrix
-        output += biases
+    for depth, layer in enumerate(layers, 1):
+        output = outputs[-1] @ layer[:-1]
+        output += layer[-1]
         outputs.append(_squareplus(output) if depth < len(layers) else output)
     return outputs
 

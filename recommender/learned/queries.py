@@ -47,6 +47,7 @@ class Queries:
         self.longitudes = batch.longitudes[rows].astype("f4")
         self.has_taken = ~np.isnan(batch.taken[rows])
         self.dates = np.where(self.has_taken, batch.taken[rows], self.times).astype(np.int64)
+        self.has_old_builds = built_at is not None
         self.built_at = np.full(len(rows), -UNDATED) if built_at is None else built_at
 
         # An unknown user owns the empty range at 0.

@@ -7,17 +7,18 @@ from tagfield.core.compiled import scratch
 from tagfield.etl.index.lookups import day_keys, spans_around
 from tagfield.etl.index.tag_sets import run_lengths
 from tagfield.recommender.learned import kernels, spelling
-from tagfield.recommender.learned.neighbors import Neighbors
+from tagfield.recommender.learned.neighbors import Neighbors, mean_size
 from tagfield.recommender.learned.queries import Queries, padded, top
 
 CANDIDATES = 160
 MAX_TALLIED = 4096  # distinct tags of a query's photos
 MAX_GIVEN, MAX_LEADS = 256, 6  # given tags that are read, and the rarest, which are looked up
 # The most runs that a query reads, which bounds its time whatever the size of the store.
-HISTORY, OLDER, OTHERS, BOTH, ITEM, DAY, HINTED = 400, 100, 600, 200, 200, 60, 120
+HISTORY, OLDER, OTHERS, BOTH, ITEM, DAY, HINTED = 600, 300, 1600, 600, 200, 60, 120
+USUAL_SIZE = 5  # where photos have more tags, the first four of those shrink in proportion
 MAX_PROBES = 4000  # of one tag's runs, when looking for those that have another tag too
 PLACE_LEVELS, PER_LEVEL = np.array([0, 2, 5, 8, 11]), np.array([80, 80, 80, 60, 20])
-MAX_CONTACTS, PER_CONTACT, MAX_GROUPS, PER_GROUP = 40, 3, 12, 16
+MAX_CONTACTS, CONTACTS, PER_CONTACT, MAX_GROUPS, PER_GROUP = 60, 200, 2, 12, 16
 POPULAR = 20
 MONTHS = "january february march april may june july august september october november december"
 
@@ -37,6 +38,7 @@ class CandidateGenerator:
         self.sources: dict[str, Neighbors] = {}
         self.weights: dict[str, Array] = {}
         self.named: dict[str, tuple[Array, float]] = {}
+        self._thinning = np.clip(USUAL_SIZE / max(mean_size(self.corpus), 1), 0.15, 1)
         width = min(queries.given.lengths.max(), MAX_GIVEN)
         self.leads = self._rarest(padded(queries.given, width), MAX_LEADS)
         self.lead_usage = queries.usage(self.leads)
@@ -67,8 +69,14 @@ class CandidateGenerator:
         )
 
     def _of_others(self, rows: Array, photos: Array, width: int = 1) -> Neighbors:
-        kept = self.corpus.owners.take(photos) != self.queries.users.take(rows // width)
+        queries, askers = self.queries, rows // width
+        kept = self.corpus.owners.take(photos) != queries.users.take(askers)
+        if queries.has_old_builds:
+            kept &= self.corpus.times.take(photos) <= queries.built_at.take(askers)
         return Neighbors(self.queries, rows[kept], photos[kept], width)
+
+    def _limit(self, usual: int) -> int:
+        return int(usual * self._thinning)
 
     def _add(self, name: str, photos: Neighbors, weights: Array) -> None:
         self.sources[name], self.weights[name] = photos, weights
@@ -84,20 +92,20 @@ class CandidateGenerator:
     def _own_photos(self) -> Neighbors:
         """The user's newest runs, built or fresh, and older ones with a given tag; newest first."""
         queries, corpus, history = self.queries, self.corpus, self.queries.batch.history
-        postings, before = self.index.postings, queries.times + 1
+        postings, before, limit = self.index.postings, queries.times + 1, self._limit(HISTORY)
         rows, photos = kernels.newest_runs(
-            queries.own_starts, queries.own_stops, before, HISTORY, (corpus.times, postings.runs)
+            queries.own_starts, queries.own_stops, before, limit, (corpus.times, postings.runs)
         )
         oldest = queries.own_stops.copy()
         oldest[rows] = photos
         spans = queries.locate(self.leads, np.stack([queries.own_starts, oldest], axis=1))
-        limits = np.full(len(queries), OLDER)
+        limits = np.full(len(queries), self._limit(OLDER))
         parts = [(rows, photos), kernels.sample(postings.tag_runs.values, spans, limits)]
         if len(history.times):
             tags, same_owner = history.photo_tags, np.zeros(len(history.times), np.int32)
             runs = run_lengths(tags.offsets, tags.values, same_owner)
             spans = history.starts[queries.rows], history.ends[queries.rows]
-            rows, photos = kernels.newest_runs(*spans, before, HISTORY, (history.times, runs))
+            rows, photos = kernels.newest_runs(*spans, before, limit, (history.times, runs))
             parts.append((rows, photos + len(corpus.owners)))
         outdated = history.outdated.take(queries.rows)
         keys = np.concatenate([pair_keys(*part) for part in parts])
@@ -123,11 +131,11 @@ class CandidateGenerator:
         self._add("own", own, weights)
 
     def _read_others(self) -> None:
-        others = self.having(self.leads, OTHERS)
+        others = self.having(self.leads, self._limit(OTHERS))
         self._add("others", others, 0.6 * others.normalized(others.row_shares(1)))
         spans = np.ascontiguousarray(self.queries.others_spans(self.leads[:, :2].copy()))
         postings = self.index.postings.tag_runs.values
-        both = Neighbors(self.queries, *kernels.intersect(postings, spans, MAX_PROBES, BOTH))
+        both = self._of_others(*kernels.intersect(postings, spans, MAX_PROBES, self._limit(BOTH)))
         self._add("both", both, 0.5 * both.normalized(both.votes, smoothing=2))
 
     def _read_fields(self) -> None:
@@ -160,6 +168,13 @@ class CandidateGenerator:
         news = self._of_others(asking[rows], photos)
         self._add("contacts", news, 0.06 * news.normalized(news.ages**-0.3))
 
+        followed = padded(Ragged.of_pairs(asking, contacts, len(queries)), MAX_CONTACTS)
+        ends = np.where(followed[..., None] < 0, -1, followed[..., None] + [0, 1])
+        bounds = np.sort(corpus.user_photos[ends].reshape(len(queries), -1))
+        spans = queries.locate(self.leads[:, :2].copy(), bounds).reshape(len(queries), 2, -1, 2)
+        having = self.sample(self.index.postings.tag_runs.values, spans, CONTACTS // 2)
+        self._add("contacts' matching", having, 0.2 * having.normalized(having.votes, smoothing=5))
+
         asking, groups = self._listed(corpus.memberships, MAX_GROUPS)
         rows, photos = _thinned(corpus.pools, groups, PER_GROUP)
         pooled = self._of_others(asking[rows], photos)
@@ -176,7 +191,7 @@ class CandidateGenerator:
         queries, names = self.queries, self.corpus.tags
         self.titles = [spelling.words(query.title) for query in queries.records]
         self.descriptions = [spelling.words(query.description) for query in queries.records]
-        texts = map(list.__add__, self.titles, self.descriptions)
+        texts = map(list.__add__, self.titles, self.descriptions, strict=True)
         in_text = self._name("text", spelling.tags_named(names, [*map(spelling.phrases, texts)]))
         hinted = self.having(self._rarest(in_text, MAX_LEADS), 2 * HINTED)
         self._add("text", hinted, 0.2 * hinted.normalized(hinted.row_shares(1)))
@@ -188,7 +203,7 @@ class CandidateGenerator:
         shared = spelling.shared_bytes((offsets, utf8), self.given_texts)
         is_like = (shared >= np.clip(lengths, 3, 4)) & (np.diff(alike, prepend=-1) > 0)
         is_like &= (alike[..., None] != self.leads[:, None]).all(axis=2)
-        likeness = shared**3 / np.maximum(lengths, 1) * np.log1p(queries.usage(alike).users)
+        likeness = shared**3 / np.maximum(lengths, 1) * np.log(queries.usage(alike).users + 2)
         alike, likeness = top(alike, likeness * is_like, MAX_LEADS)
         hinted = self.having(self._name("alike", alike), HINTED)
         weights = hinted.row_shares(1) * likeness.ravel()[hinted.rows]

@@ -10,7 +10,7 @@ from tagfield.core.reporter import Reporter
 from tagfield.etl.index.tag_sets import has_new_tag_set
 from tagfield.recommender.history import ragged
 from tagfield.recommender.learned.embedding import Aligned
-from tagfield.recommender.learned.features import Candidates, features
+from tagfield.recommender.learned.features import Candidates, feature_values
 from tagfield.recommender.learned.neighbors import YEAR
 from tagfield.recommender.learned.network import Scaling, Table
 from tagfield.recommender.learned.queries import Queries, top
@@ -18,15 +18,16 @@ from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerato
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.training_data import TrainingData
 
-BATCH_SIZE = 64
-SCALING_BATCHES = 16
-MIN_QUERIES, QUERIES_PER_PHOTO = 2000, 1.0
+BATCH_SIZE = 128
+SCALING_BATCHES = 8
+MIN_QUERIES, QUERIES_PER_PHOTO = 2000, 0.9
 MAX_DRAWS = 4  # of one photo, each with other given tags
 PHOTOS_PER_USER = 8  # a user with more gets no more queries
 # Shares of the queries: by their number of given tags, and of each special kind.
-GIVEN = {0: 0.25, 1: 0.07, 2: 0.6, 3: 0.03, 5: 0.03, 10: 0.02}
+GIVEN = {0: 0.2, 1: 0.07, 2: 0.65, 3: 0.03, 5: 0.03, 10: 0.02}
 ITEM_ALONE = 0.6  # of those with an item, which are given no tags
-OLD_BUILD, OLD_HISTORY, SKIPPING, UNTIMED = 0.4, 0.35, 0.35, 0.05
+OLD_BUILD, OLD_HISTORY, SKIPPING, UNTIMED = 0.6, 0.45, 0.35, 0.05
+OLD_FROM = 0.4
 KEPT = {"place": 0.85, "item": 0.85, "taken": 0.7, "title": 0.25, "description": 0.15}
 SURE_RANKS, MIN_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
 
@@ -44,10 +45,11 @@ class TrainingQuerySampler:
         with_item = np.flatnonzero(corpus.fields.item_id[: corpus.photo_count] >= 0)
         count = min(max(QUERIES_PER_PHOTO * corpus.photo_count, MIN_QUERIES), max_queries)
         alone = int(count * ITEM_ALONE * len(with_item) / max(corpus.photo_count, 1))
-        odds = np.where(self.sizes[self.usable] >= 4, 1, 0.1)
+        odds = np.where(self.sizes[self.usable] >= 4, 1, 0.1) * self._lateness(self.usable) ** 0.5
         completed = self._draw(self.usable, odds, int(count) - alone)
         self.photos = np.append(completed, self._draw(with_item, self._lateness(with_item), alone))
         self.is_alone = np.arange(len(self.photos)) >= len(completed)
+        self.texts = data.texts(corpus.photo_keys[self.photos])
         self.dates = np.sort(corpus.times[: corpus.photo_count : len(self.sizes) // 10_000 + 1])
 
     def _lateness(self, photos: Array) -> Array:
@@ -73,8 +75,10 @@ class TrainingQuerySampler:
     ) -> tuple[Array, Array]:
         """Where each query's view of its owner's photos stops, and the time of its build."""
         corpus, times, count = self.corpus, self.corpus.times[photos], len(photos)
-        is_old = corpus.dated & (rng.random(count) < OLD_BUILD) & ~is_alone
-        earlier = self.dates.searchsorted(times) * rng.uniform(0.75, 1, count)
+        places = self.dates.searchsorted(times)
+        is_late = corpus.dated & (places > len(self.dates) * OLD_FROM)
+        is_old = is_late & (rng.random(count) < OLD_BUILD) & ~is_alone
+        earlier = places * rng.uniform(0.75, 1, count)
         horizons = np.minimum(self.dates.take(earlier.astype(int), mode="clip"), times - 1)
         horizons[~is_old] = -UNDATED
         skips = np.where(
@@ -106,12 +110,14 @@ class TrainingQuerySampler:
         hidden = [tags[size:] for tags, size in zip(shuffled, counts, strict=True)]
 
         has = {key: rng.random(count) < share for key, share in KEPT.items()}
-        texts = self.data.texts(corpus.photo_keys[photos])
+        texts, blank = [self.texts[row] for row in rows], Query()
         records = [
-            Query.model_construct(
-                tags=tuple(corpus.tags.texts(tags)),
-                title=title if has["title"][row] else None,
-                description=description if has["description"][row] else None,
+            blank.model_copy(
+                update={
+                    "tags": tuple(corpus.tags.texts(tags)),
+                    "title": title if has["title"][row] else None,
+                    "description": description if has["description"][row] else None,
+                }
             )
             for row, (tags, (title, description)) in enumerate(zip(given, texts, strict=True))
         ]
@@ -136,7 +142,7 @@ class TrainingQuerySampler:
 
 
 def tabulate(
-    sampler: TrainingQuerySampler, aligned: Aligned, without: tuple[str, ...], reporter: Reporter
+    sampler: TrainingQuerySampler, aligned: Aligned, reporter: Reporter
 ) -> tuple[Scaling, Table]:
     """A row for each sampled candidate of each query. The first batches set the scaling."""
     order = sampler.rng.permutation(len(sampler.photos))
@@ -144,25 +150,25 @@ def tabulate(
     rngs = sampler.rng.spawn(len(batches))
 
     def replay(batch: int) -> tuple[dict[str, Array], Array, Array]:
-        return _rows(*sampler.queries(batches[batch], rngs[batch]), aligned, without, rngs[batch])
+        return _rows(*sampler.queries(batches[batch], rngs[batch]), aligned, rngs[batch])
 
-    def scaled(batch: int) -> Table:
+    def scaled(batch: int) -> tuple[Array, Array, Array]:
         named, labels, weights = first[batch] if batch < len(first) else replay(batch)
-        return Table(scaling.quantized(named), labels, weights)
+        return scaling.quantized(named), labels, weights
 
     first = [*in_threads(replay, range(min(SCALING_BATCHES, len(batches))))]
     scaling, parts = Scaling.of([named for named, _, _ in first]), []
     for part in in_threads(scaled, range(len(batches))):
         parts.append(part)
         reporter.progress("replaying photos", len(parts), len(batches))
-    return scaling, Table(*map(np.concatenate, zip(*parts, strict=True)))
+    inputs, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+    return scaling, Table(inputs, labels, weights, len(order))
 
 
 def _rows(
     queries: Queries,
     hidden: Ragged,
     aligned: Aligned,
-    without: tuple[str, ...],
     rng: np.random.Generator,
 ) -> tuple[dict[str, Array], Array, Array]:
     """Most wrong candidates far down the mixture are left out, and the rest weigh more."""
@@ -172,6 +178,6 @@ def _rows(
     is_right = np.isin(keys, pair_keys(hidden.rows, hidden.values), kind="sort")
     odds = np.where(is_right, 1, (SURE_RANKS / np.arange(1, CANDIDATES + 1)).clip(MIN_KEPT, 1))
     cells = np.flatnonzero((rng.random(odds.shape) < odds) & (tags >= 0))
-    rows, named = cells // CANDIDATES, features(Candidates(found, aligned, tags, mixture), without)
+    rows, named = cells // CANDIDATES, feature_values(Candidates(found, aligned, tags, mixture))
     chosen = {name: x.take(cells if x.shape[1] > 1 else rows) for name, x in named.items()}
     return chosen, is_right.take(cells), 1 / odds.take(cells).astype("f4")

@@ -40,11 +40,10 @@ FAMILIES: dict[str, Callable[[Candidates], Features]] = {
 }
 
 
-def features(candidates: Candidates, without: tuple[str, ...] = ()) -> dict[str, Array]:
+def feature_values(candidates: Candidates) -> dict[str, Array]:
     """By "family.name"."""
     return {
         f"{family}.{name}": values
         for family, listed in FAMILIES.items()
-        if family not in without
         for name, values in listed(candidates)
     }

@@ -30,6 +30,7 @@ class Candidates:
         self.rate = found.rate(self.runs)
         self.idf = np.log((len(found.corpus.users) + 2) / (self.users + 1))
         self.habit = self.on["own"].sum(found.habit)
+        self.uses = self.on["own"].sum(np.ones(len(found.sources["own"]), "f4"))
         self.shares = {name: on.sum(found.weights[name]) for name, on in self.on.items()}
         # What other users would expect here, and what the user usually writes.
         self.expected = sum(self.shares[s] for s in ("others", "both", "item", "place", "text"))

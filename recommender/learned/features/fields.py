@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
-from tagfield.recommender.learned.neighbors import TINY, meters
+from tagfield.recommender.learned.neighbors import TINY, IncidenceMatrix, Neighbors, meters
 from tagfield.recommender.learned.queries import normalized, total, unit, weighted
 from tagfield.recommender.learned.retrieval import pair_keys
 
@@ -80,7 +81,13 @@ def item(c: Candidates) -> Features:
     own, lookup = found.sources["own"], found.index.lookups.items
     items = np.where(has_item, c.of_recent(own.items, -1), -1).astype(np.int64)
     others = found.sample(lookup.photos, lookup.spans(items)[:, :, None], PER_ITEM)
-    offered = others.incidence(c.tags).dense(others.rows % RECENT, others.row_shares(0.5), RECENT)
+    on_others = others.incidence(c.tags)
+    offered = on_others.dense(others.rows % RECENT, others.row_shares(0.5), RECENT)
+    met, agreed = _agreement(c, on_others, posts)
+    yield "met", on.sum(met)
+    yield "agreed", on.max(agreed / (met + 1))
+    yield "agreed share", on.share(agreed**2 / (met + 1), 0.1)
+    yield "agreed best", posts.total(agreed / (met + 1), highest=True)
     vector = unit(np.sqrt(share) * c.idf)
     scaled = np.sqrt(offered) * c.idf[:, None]
     cosines = (scaled @ vector[..., None])[..., 0] / np.sqrt((scaled**2).sum(axis=2) + 4)
@@ -99,11 +106,32 @@ def item(c: Candidates) -> Features:
     yield "own same", c.on["own"].sum((own.items == own.each(c.queries.items)) & (own.items >= 0))
 
 
+def _agreement(c: Candidates, on: IncidenceMatrix, posts: Neighbors) -> tuple[Array, Array]:
+    """For the owner of each of `posts`: on how many of the user's recent items they have a post
+    (`on`), and the sum of the Jaccard similarities of their tags and the user's there."""
+    others, width = on.neighbors, c.tags.shape[1]
+    is_shared = c.recent.reshape(-1, width)[others.rows[on.photos], on.cells % width]
+    shared = np.bincount(on.photos, is_shared, len(others))
+    sizes = c.of_recent(c.found.sources["own"].sizes).ravel()[others.rows]
+    keys = pair_keys(others.rows // RECENT, others.owners), pair_keys(posts.rows, posts.owners)
+    pairs, numbers = np.unique(np.concatenate(keys), return_inverse=True)
+    earlier, present = np.split(numbers, [len(others)])
+    jaccard = shared / (sizes + others.sizes - shared)
+    met, agreed = (np.bincount(earlier, weights, len(pairs)) for weights in (None, jaccard))
+    return met[present], agreed[present]
+
+
 def date(c: Candidates) -> Features:
     """The date taken, or else uploaded."""
     found, on, own = c.found, c.on["own"], c.found.sources["own"]
     yield "others", c.shares["day"]
     yield "named", c.among(found.named["date"][0])
+    yield "gap", found.sources["day"].total(found.sources["day"].ages ** -0.2, highest=True)
+    offsets, lengths, utf8 = c.spelled
+    first = utf8[offsets[:-1]].reshape(lengths.shape)
+    is_year = (lengths == 4) & ((first == ord("1")) | (first == ord("2"))) & (c.tags >= 0)
+    yield "year", is_year
+    yield "own years", total(c.habit * is_year)
     if c.queries.has_taken.any():
         closeness = own.each(c.queries.has_taken) * own.taken_gaps**-0.2
         yield "own", on.share(closeness**4)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import Candidates, Features
-from tagfield.recommender.learned.neighbors import IncidenceMatrix
+from tagfield.recommender.learned.neighbors import YEAR, IncidenceMatrix
 from tagfield.recommender.learned.queries import normalized
 
 LIKELY, PER_LIKELY = 48, 10  # candidates whose photos are read, and how many of each
@@ -37,6 +37,7 @@ def collective(c: Candidates) -> Features:
     yield "first users", found.lead_usage.users[:, :1]
     yield "second users", found.lead_usage.users[:, 1:2]
     yield "event", on.share(shared**2 * others.taken_gaps**-0.8)
+    yield "trend", on.share(chance * shared**2 / (1 + others.ages / (YEAR / 3)))
 
 
 def similarity(c: Candidates) -> Features:
@@ -77,7 +78,12 @@ def second_order(c: Candidates) -> Features:
     yield "topic", leads_to(c.topic)
     yield "profile", leads_to(c.profile)
     yield "follows", follows(c.topic**2)
-    yield "follows user", follows(normalized(c.habit))
+    occasions = follows(normalized(c.habit))
+    yield "follows user", occasions
+    # A user who has had many occasions for a tag, and let them pass, has another word for it.
+    liking = (c.uses + 0.3) / (occasions * found.sources["own"].counts[:, None] + 0.3)
+    yield "liked", normalized(liking * (c.expected + c.rate / 10) * (c.tags >= 0))
+    yield "current", of_tag.sum(votes / (1 + photos.ages / (YEAR / 2)))
     yield "near", on.share(votes * on.cosine(c.topic) ** 4)
     yield "size", of_tag.sum(votes * photos.sizes)
     yield "season", of_tag.sum(votes * photos.in_season)
@@ -88,6 +94,10 @@ def second_order(c: Candidates) -> Features:
 
 def contacts(c: Candidates) -> Features:
     yield "newest", c.shares["contacts"]
+    on, photos = c.on["contacts' matching"], c.found.sources["contacts' matching"]
+    if len(photos):
+        yield "matching", c.shares["contacts' matching"]
+        yield "jaccard", on.max(c.shared(photos) / (photos.sizes + 1))
 
 
 def groups(c: Candidates) -> Features:

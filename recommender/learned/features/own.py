@@ -18,7 +18,7 @@ def personal(c: Candidates) -> Features:
     yield "any", on.sum(shared > 0)
     yield "all", on.sum(shared > 1)
     yield "jaccard", on.max(shared / (own.sizes + lead_count - shared))
-    yield "uses", on.sum(np.ones(len(own)))
+    yield "uses", c.uses
     yield "first uses", found.lead_uses[:, :1]
     yield "second uses", found.lead_uses[:, 1:2]
     yield "all uses", own.total(shared > 1)
@@ -46,7 +46,7 @@ def recency(c: Candidates) -> Features:
     yield "fresh", on.max(fresh)
     yield "span", on.max(own.ages) * on.max(1 / own.ages)
     yield "smallest", on.max(1 / own.sizes)
-    yield "size", on.sum(own.sizes) / np.maximum(on.sum(np.ones(len(own))), 1)
+    yield "size", on.sum(own.sizes) / np.maximum(c.uses, 1)
     yield "gap", own.total(fresh, highest=True)
     # Each session has about one vote, however many photos it has.
     pauses = np.abs(own.ages - np.roll(own.ages, 1))
@@ -84,9 +84,10 @@ def sequence(c: Candidates) -> Features:
 def style(c: Candidates) -> Features:
     """How the user tags."""
     found, on, own = c.found, c.on["own"], c.found.sources["own"]
-    habit, uses = normalized(c.habit), on.sum(np.ones(len(own)))
+    habit = normalized(c.habit)
     yield "history", own.counts[:, None]
     yield "size", own.total(found.habit * own.sizes)
-    yield "repeated", own.total(found.habit * on.dot(uses > 1) / own.sizes)
+    yield "repeated", own.total(found.habit * on.dot(c.uses > 1) / own.sizes)
     yield "mainstream", np.exp(total(habit * np.log1p(c.users)))
+    yield "least", own.total(found.habit / own.sizes)
     yield "private", total(habit * (c.users == 0))

@@ -40,9 +40,8 @@ def taste(c: Candidates) -> Features:
     """Tags that the same users use."""
     space = FoldEmbedding(c.aligned, c.aligned.embedding.tastes, c.queries, c.tags)
     vectors, weights = space.read(c.found.leads)
-    uses = c.on["own"].sum(np.ones(len(c.found.sources["own"])))
     yield "recent", space.among_others(np.sqrt(c.habit)).clip(0) * space.weights
-    yield "ever", positive(space.among_others(np.log1p(uses)))
+    yield "ever", positive(space.among_others(np.log1p(c.uses)))
     yield "given", positive(space.cosines(unit(weighted(weights, vectors))))
 
 

@@ -5,7 +5,9 @@ import numpy as np
 from tagfield.recommender.learned import spelling
 from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
 from tagfield.recommender.learned.queries import normalized, total, weighted
+from tagfield.recommender.learned.retrieval import pair_keys
 
+STEM = 4  # the first bytes of a tag
 TITLES = 6  # of the user's newest runs, which are read from the store
 
 
@@ -18,6 +20,15 @@ def letters(c: Candidates) -> Features:
     yield "number", utf8[offsets[:-1]].reshape(lengths.shape) <= ord("9")
     yield "alike", c.among(c.found.named["alike"][0])
     yield "beside", c.shares["alike"]
+
+    # One user writes "blogs" where others write "blog".
+    starts = utf8.take(offsets[:-1, None] + np.arange(STEM), mode="clip").view(np.uint32)
+    stems = pair_keys(np.arange(len(lengths))[:, None], starts.reshape(lengths.shape))
+    groups = np.unique(stems.ravel(), return_inverse=True)[1]
+    has_stem = (lengths >= STEM) & (c.tags >= 0)
+    for name, amounts in {"expected": c.expected * has_stem, "habit": c.habit * has_stem}.items():
+        pooled = np.bincount(groups, amounts.ravel())[groups].reshape(lengths.shape)
+        yield f"stem {name}", np.maximum(pooled - amounts, 0) * has_stem
 
 
 def text(c: Candidates) -> Features:

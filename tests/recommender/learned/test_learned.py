@@ -14,7 +14,7 @@ from tagfield.core.arrays import Ragged
 from tagfield.core.reporter import SILENT
 from tagfield.etl.index.build import build_index
 from tagfield.recommender.learned import Learned, LearnedSettings
-from tagfield.recommender.learned.features import Candidates, features
+from tagfield.recommender.learned.features import Candidates, feature_values
 from tagfield.recommender.learned.queries import Queries, top
 from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
 from tagfield.recommender.learned.training import TrainingQuerySampler
@@ -70,7 +70,7 @@ def features_by_tag(corpus, query, embedding):
     data = TrainingData(build_index(corpus))
     found = CandidateGenerator(Queries(data, QueryBatch.of(data, [query]), np.arange(1)))
     tags, mixture = top(*found.mixed, CANDIDATES)
-    named = features(Candidates(found, embedding.aligned(corpus), tags, mixture))
+    named = feature_values(Candidates(found, embedding.aligned(corpus), tags, mixture))
     return {
         (corpus.tags[tag], name): float(values[0, column % values.shape[1]])
         for name, values in named.items()
@@ -120,7 +120,7 @@ def test_training_depends_on_the_seed_and_not_on_threads(data, monkeypatch):
         monkeypatch.setenv("TAGFIELD_THREADS", str(threads))
         model = Learned("learned", LearnedSettings(training_queries=400), data)
         model.fit(np.random.default_rng(seed), SILENT)
-        networks.append(model.state.network.tobytes())
+        networks.append(model.state.networks.tobytes())
     assert networks[0] == networks[1] != networks[2]
 
 

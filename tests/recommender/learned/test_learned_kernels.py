@@ -29,8 +29,8 @@ def test_the_network_learns_a_product_and_ignores_what_never_varied():
     first, second = random.lognormal(size=(2, 4000)).astype("f4")
     named, labels = {"a": first, "b": second, "c": 0 * first}, first * second > 1
     scaling = network.Scaling.of([named])
-    table = network.Table(scaling.quantized(named), labels, np.ones(4000, "f4"))
-    parameters = network.train_network(table, 1, random, SILENT)
+    table = network.Table(scaling.quantized(named), labels, np.ones(4000, "f4"), 1)
+    parameters = network.train_ensemble(table, 2, 1, random, SILENT)
     scores = network.probabilities(parameters, scaling.inputs(named | {"c": 50 * first}))
     assert np.mean((scores > 0.5) == labels) > 0.95
 
