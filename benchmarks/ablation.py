@@ -6,6 +6,7 @@ Each variant is trained anew on one table of training queries, and has the same 
 """
 
 import argparse
+from functools import partial
 
 import numpy as np
 from measure import print_table
@@ -45,6 +46,10 @@ class Variant(Learned):
                 scaling = network.Scaling(*(array[kept] for array in vars(scaling).values()))
                 rankers[left_out] = Ranker(embedding, scaling, networks)
         self.state = rankers[left_out]
+
+    def features(self, embedding, found, *candidates):
+        compute = partial(super().features, embedding, found, *candidates)
+        return found.queries.batch.once("features", compute)
 
     def load(self, folder):
         raise ValueError("a variant is always trained anew")

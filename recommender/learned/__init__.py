@@ -34,7 +34,7 @@ COMPLETIONS = 32  # further candidates for a prefix from the mixture, and as man
 class LearnedSettings(MethodSettings):
     training_queries: int = Field(32_000, ge=100, le=200_000, description="the most to train on")
     members: int = Field(2, ge=1, le=16, description="networks whose log odds are averaged")
-    epochs: float = Field(1, gt=0, le=100, description="passes of each over the training table")
+    epochs: float = Field(1.5, gt=0, le=100, description="passes of each over the training table")
 
 
 @dataclass(frozen=True)
@@ -87,20 +87,24 @@ class Learned(Recommender):
     def recommend(self, queries: QueryBatch, k: int) -> Rankings:
         """The candidates, a prefix's further ones, the rest of the mixture, then common tags."""
         found = CandidateGenerator(Queries(self.data, queries, np.arange(len(queries))))
-        tags, weights = found.mixed
-        parts = [(np.where(weights > 0, tags, -1), _below(1, weights))]
+        rest, weights = found.mixed
+        parts, ceiling = [], np.ones((len(queries), 1))
         if self.state:
-            tags, mixture = top(tags, weights, CANDIDATES)
+            tags, mixture = top(rest, weights, CANDIDATES)
             scores = self._probabilities(self.state, found, tags, mixture)
-            scored = [(tags, scores)]
+            parts.append((tags, scores))
             lowest = scores.min(axis=1, keepdims=True, where=tags >= 0, initial=1)
+            ceiling = lowest / 1000
             if queries.has_prefix:
                 # They stay below the usual candidates, so a prefix only filters the usual list.
                 more, more_mixture = _completions(found)
                 both = np.hstack([tags, more]), np.hstack([mixture, more_mixture])
                 scores = self._probabilities(self.state, found, *both)[:, CANDIDATES:]
-                scored.append((more, _below(lowest, scores)))
-            parts = [*scored, (parts[0][0], _below(lowest, weights / 1000))]
+                parts.append((more, _below(lowest, scores)))
+            else:
+                width = (rest[(tags >= 0).sum(axis=1) < k] >= 0).sum(axis=1).max(initial=0)
+                rest, weights = rest[:, :width], weights[:, :width]
+        parts.append((np.where(weights > 0, rest, -1), _below(ceiling, weights)))
         common = _commonest(found.queries, k + queries.given.lengths.max())
         tags, scores = map(np.hstack, zip(*parts, (common, np.zeros(common.shape)), strict=True))
         listed = tags >= 0
@@ -110,9 +114,15 @@ class Learned(Recommender):
     def _probabilities(
         self, ranker: Ranker, found: CandidateGenerator, tags: Array, mixture: Array
     ) -> Array:
-        aligned = self.data.once(self, lambda: ranker.embedding.aligned(self.data.corpus))
-        named = feature_values(Candidates(found, aligned, tags, mixture))
-        return probabilities(ranker.networks, ranker.scaling.inputs(named)).reshape(tags.shape)
+        inputs = ranker.scaling.inputs(self.features(ranker.embedding, found, tags, mixture))
+        return probabilities(ranker.networks, inputs).reshape(tags.shape)
+
+    def features(
+        self, embedding: Embedding, found: CandidateGenerator, tags: Array, mixture: Array
+    ) -> dict[str, Array]:
+        """Of the candidate `tags` (queries, n), which have those weights in the fixed mixture."""
+        aligned = self.data.once(self, lambda: embedding.aligned(self.data.corpus))
+        return feature_values(Candidates(found, aligned, tags, mixture))
 
     def explain(
         self, queries: QueryBatch, row: int, ranks: Mapping[int, int]
@@ -120,7 +130,7 @@ class Learned(Recommender):
         return reasons(Queries(self.data, queries, np.array([row])), [*ranks])
 
 
-def _below(ceilings: Array | float, scores: Array) -> Array:
+def _below(ceilings: Array, scores: Array) -> Array:
     """In the same order, between 0 and the ceiling."""
     scores = np.maximum(scores, 0, dtype=float)
     return np.asarray(ceilings * scores / (1 + scores))

@@ -17,7 +17,7 @@ from tagfield.core.compiled import in_threads
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.learned import kernels
-from tagfield.recommender.learned.neighbors import MAX_TAGS, Neighbors, mean_size
+from tagfield.recommender.learned.neighbors import MAX_TAGS, IncidenceMatrix, Neighbors, mean_size
 from tagfield.recommender.learned.queries import Queries, total, unit, weighted
 from tagfield.recommender.learned.spelling import numbers
 
@@ -46,7 +46,7 @@ class Embedding:
     tastes: Space  # tags that the same users use are close
     repeat_probability: Array  # by row: that its owner's next tag set has the tag too
     user_keys: Array
-    users: Space  # the sum of the topics of each one's tags
+    users: Array  # as `Space.vectors`: the sum of the topics of each one's tags
 
     @classmethod
     def fit(cls, index: Index) -> Self:
@@ -68,13 +68,12 @@ class Embedding:
             is_seen = folds[owners] != fold
             parts = _fit_fold(uses[folds != fold], photos[is_seen], owners[is_seen])
             profiles = as_bytes(uses.log1p() @ (parts[0] * parts[1][:, None]))
-            parts += [profiles, np.ones(len(users), "f4")]
-            return [np.concatenate([part, 0 * part[:1]]) for part in parts]
+            return [np.concatenate([part, 0 * part[:1]]) for part in (*parts, profiles)]
 
         arrays = [*map(np.concatenate, zip(*in_threads(fit_fold, range(FOLDS)), strict=True))]
-        topics, tastes, people = (Space(*arrays[start : start + 2]) for start in (0, 2, 5))
+        topics, tastes, (repeats, people) = Space(*arrays[:2]), Space(*arrays[2:4]), arrays[4:]
         names = Vocabulary.of(corpus.tags.to_arrow().take(tags))
-        return cls(names, topics, tastes, arrays[4], corpus.user_keys[users], people)
+        return cls(names, topics, tastes, repeats, corpus.user_keys[users], people)
 
     def aligned(self, corpus: Corpus) -> Aligned:
         tag_rows = np.full(len(corpus.tags) + 1, len(self.tags), np.int32)
@@ -131,20 +130,16 @@ class FoldEmbedding:
         sums = weighted(amounts, self.vectors)
         return np.asarray((self.cosines(sums) - amounts) / (np.sqrt(total(sums * sums)) + 1e-9))
 
-    def of_photos(self, photos: Neighbors, *directions: Array) -> Array:
-        """For each direction, its cosine with each photo."""
-        offsets, places, tags = photos.entries
-        rows = self._tag_rows.take(tags, mode="clip") + self._firsts.repeat(np.diff(offsets))
-        space, stacked = (self._space.vectors, self._space.weights), np.stack(directions, axis=1)
-        return kernels.cosines((offsets, places, rows), space, stacked, len(photos))
+    def of_photos(self, on: IncidenceMatrix, *cosines: Array) -> list[Array]:
+        """For each of `cosines`, its weighted mean over the candidates on each photo."""
+        totals = on.dot(self.weights) + 1
+        return [on.dot(self.weights * each) / totals for each in cosines]
 
     def of_owners(self, photos: Neighbors, topic: Array) -> Array:
         """The cosine of each photo's owner with a direction among the topics."""
-        users, count = self.embedding.users, np.int32(len(self.embedding.user_keys) + 1)
+        count = np.int32(len(self.embedding.user_keys) + 1)
         rows = self._user_rows.take(photos.owners) + photos.each(self._folds * count)
-        entries = photos.offsets, np.arange(len(photos), dtype=np.int32), rows
-        space = users.vectors, users.weights
-        return np.asarray(kernels.cosines(entries, space, topic[:, None].copy(), len(photos))[0])
+        return kernels.dots(photos.offsets, rows, self.embedding.users, topic / UNIT)
 
 
 def folds_of(user_ids: Iterable[str]) -> Array:

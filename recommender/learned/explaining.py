@@ -27,14 +27,15 @@ def reasons(query: Queries, tags: list[int]) -> list[list[Reason]]:
     on = {name: photos.incidence(row) for name, photos in found.sources.items()}
     weights = {name: on[name].sum(found.weights[name])[0] for name in on}
     weights["others"] += weights.pop("both")
-    weights["contacts"] += weights.pop("contacts' matching")
+    if "contacts" in weights:
+        weights["contacts"] += weights.pop("contacts' matching")
     floors = MIN_SHARE * np.max([*weights.values()], axis=0)
     holders = {
         name: sources(
             query.data, ContextSettings.of(context=name), query.batch, query.rows[0], tags
         )
         for name in SOCIAL
-        if (weights[name] > floors).any()
+        if name in weights and (weights[name] > floors).any()
     }
 
     def explain(column: int, text: str) -> Iterator[Reason]:
@@ -56,9 +57,9 @@ def _named(found: CandidateGenerator, tag: int, text: str) -> Iterator[Reason]:
     for field, words in (("title", found.titles[0]), ("description", found.descriptions[0])):
         if text in spelling.phrases(words):
             yield Reason(field, f"in the {field}")
-    if tag in found.named["alike"][0]:
+    if "alike" in found.named and tag in found.named["alike"][0]:
         yield Reason("spelling", "spelled like a given tag")
-    if tag in found.named["date"][0]:
+    if "date" in found.named and tag in found.named["date"][0]:
         if found.queries.has_taken[0]:
             yield Reason("taken", "names the date taken")
         else:

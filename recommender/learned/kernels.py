@@ -32,6 +32,22 @@ def locate(postings: Pair, tags: Array, bounds: Array) -> Array:
 
 
 @kernel
+def usage(places: Array, tags: Array, tag_users: Array) -> tuple[Array, Array, Array]:
+    """A `Usage`, from the `places` of the five bounds of `Queries`."""
+    runs, users = np.zeros(tags.shape, np.float32), np.zeros(tags.shape, np.float32)
+    only_hidden = np.zeros(tags.shape, np.bool_)
+    for query in range(len(tags)):
+        for column, tag in enumerate(tags[query]):
+            at = places[query, column]
+            runs[query, column] = at[1] - at[0] + at[4] - at[3]
+            if runs[query, column]:
+                users[query, column] = tag_users[tag] - (at[3] > at[1])
+            else:
+                only_hidden[query, column] = at[1] == at[2] < at[3]
+    return runs, users, only_hidden
+
+
+@kernel
 def sample(values: Array, spans: Array, limits: Array) -> Pair:
     """For each row of `spans` (rows, s, 2), up to its limit of evenly spaced values within them.
 
@@ -193,29 +209,13 @@ def votes(rows: Array, owners: Array) -> Array:
 
 
 @simd_kernel
-def cosines(
-    entries: tuple[Array, Array, Array], space: Pair, directions: Array, size: int
-) -> Array:
-    """(n, photos) Between the sum of each photo's vectors and its query's n unit `directions`.
-
-    `entries` are as `Neighbors.entries`, but with rows of the `space`: vectors and weights.
-    """
-    (offsets, photos, rows), (vectors, weights) = entries, space
-    out = np.zeros((directions.shape[1], size), np.float32)
-    total = np.zeros(vectors.shape[1], np.float32)
-    for query in range(len(directions)):
+def dots(offsets: Array, rows: Array, vectors: Array, directions: Array) -> Array:
+    """The dot product of each of the `rows` of `vectors` with its query's direction."""
+    out = np.empty(len(rows), np.float32)
+    for query, direction in enumerate(directions):
         for entry in range(offsets[query], offsets[query + 1]):
-            vector, weight = vectors[rows[entry]], weights[rows[entry]]
-            for axis in range(len(total)):
-                total[axis] += weight * np.float32(vector[axis])
-            if entry + 1 == len(photos) or photos[entry + 1] != photos[entry]:
-                square = np.float32(1e-9)
-                for axis in range(len(total)):
-                    square += total[axis] * total[axis]
-                for place in range(len(out)):
-                    dot = np.float32(0)
-                    for axis in range(len(total)):
-                        dot += total[axis] * directions[query, place, axis]
-                    out[place, photos[entry]] = dot / np.sqrt(square)
-                total.fill(0)
+            dot, vector = np.float32(0), vectors[rows[entry]]
+            for axis in range(len(vector)):
+                dot += np.float32(vector[axis]) * direction[axis]
+            out[entry] = dot
     return out

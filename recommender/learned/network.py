@@ -12,7 +12,7 @@ import numpy as np
 lazy from threadpoolctl import threadpool_limits
 
 from tagfield.core.arrays import Array
-from tagfield.core.compiled import in_threads
+from tagfield.core.compiled import in_threads, simd_kernel
 from tagfield.core.reporter import Reporter
 
 WIDTHS = (64, 32, 1)
@@ -74,9 +74,14 @@ def probabilities(members: Array, inputs: Array) -> Array:
     Equal blocks keep a score from depending on its batch, and BLAS from starting threads.
     """
     width = inputs.shape[1]
-    blocks = inputs.reshape(-1, BLOCK, width)
-    log_odds = [_forward(_layers(parameters, width), blocks)[-1].ravel() for parameters in members]
-    return sigmoid(np.mean(log_odds, axis=0, dtype=float))
+    networks = [_layers(parameters, width) for parameters in members]
+    log_odds = np.zeros(len(inputs))
+    for start in range(0, len(inputs), BATCH_SIZE):  # which stays in the cache
+        rows = slice(start, start + BATCH_SIZE)
+        blocks = np.ascontiguousarray(inputs[rows]).reshape(-1, BLOCK, width)
+        for layers in networks:
+            log_odds[rows] += _forward(layers, blocks)[-1].ravel()
+    return sigmoid(log_odds / len(members))
 
 
 class Table(NamedTuple):
@@ -164,18 +169,19 @@ def _layers(parameters: Array, width: int) -> list[Array]:
 
 def _forward(layers: list[Array], inputs: Array) -> list[Array]:
     outputs = [inputs]
-    for depth, layer in enumerate(layers, 1):
-        output = outputs[-1] @ layer[:-1]
-        output += layer[-1]
-        outputs.append(_squareplus(output) if depth < len(layers) else output)
-    return outputs
+    for layer in layers[:-1]:
+        outputs.append(outputs[-1] @ layer[:-1])
+        _squareplus(outputs[-1].reshape(-1, layer.shape[1]), layer[-1])
+    return [*outputs, outputs[-1] @ layers[-1][:-1] + layers[-1][-1]]
 
 
-def _squareplus(inputs: Array) -> Array:
-    """A smooth max(x, 0), which suits counts better and costs little more (Barron 2021)."""
-    inputs += np.sqrt(inputs * inputs + 1)
-    inputs *= 0.5
-    return inputs
+@simd_kernel
+def _squareplus(rows: Array, biases: Array) -> None:
+    """In place, a smooth max(x + bias, 0), which suits counts better than ReLU (Barron 2021)."""
+    for row in range(len(rows)):
+        for unit in range(len(biases)):
+            x = rows[row, unit] + biases[unit]
+            rows[row, unit] = (x + np.sqrt(x * x + np.float32(1))) * np.float32(0.5)
 
 
 def _slope(outputs: Array) -> Array:

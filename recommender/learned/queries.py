@@ -60,6 +60,7 @@ class Queries:
         self.own_starts, self.own_stops, self.has_hidden = starts, own_stops, own_stops < ends
         end = np.full(len(rows), self.corpus.photo_count)
         self._bounds = np.stack([0 * end, starts, own_stops, ends, end], axis=1)
+        self._others_bounds = self._bounds.take([0, 1, 3, 4], axis=1)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -70,14 +71,11 @@ class Queries:
 
     def others_spans(self, tags: Array) -> Array:
         """(queries, tags, 2, 2) Each tag's postings before and after the user's own."""
-        return self.locate(tags, self._bounds)[..., [[0, 1], [3, 4]]]
+        return self.locate(tags, self._others_bounds).reshape(*tags.shape, 2, 2)
 
     def usage(self, tags: Array) -> Usage:
         """Of `tags` (queries, n). Nothing shows of the user's own photos."""
-        first, start, stop, end, last = self.locate(tags, self._bounds).transpose(2, 0, 1)
-        runs = (start - first + last - end).astype("f4")
-        users = (self.corpus.tag_users.take(tags, mode="clip") - (end > start)) * (runs > 0)
-        return Usage(runs, users.astype("f4"), (runs == 0) & (stop == start) & (end > stop))
+        return Usage(*kernels.usage(self.locate(tags, self._bounds), tags, self.corpus.tag_users))
 
 
 def padded(rows: Ragged, width: int) -> Array:

@@ -17,17 +17,20 @@ MAX_GIVEN, MAX_LEADS = 256, 6  # given tags that are read, and the rarest, which
 HISTORY, OLDER, OTHERS, BOTH, ITEM, DAY, HINTED = 600, 300, 1600, 600, 200, 60, 120
 USUAL_SIZE = 5  # where photos have more tags, the first four of those shrink in proportion
 MAX_PROBES = 4000  # of one tag's runs, when looking for those that have another tag too
-PLACE_LEVELS, PER_LEVEL = np.array([0, 2, 5, 8, 11]), np.array([80, 80, 80, 60, 20])
+PLACE_LEVELS, PER_LEVEL = np.array([0, 2, 5, 8, 11]), np.array([100, 120, 120, 100, 40])
 MAX_CONTACTS, CONTACTS, PER_CONTACT, MAX_GROUPS, PER_GROUP = 60, 200, 2, 12, 16
-POPULAR = 20
-MONTHS = "january february march april may june july august september october november december"
+POPULAR = 40
+MONTHS = (
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
 
 
 class CandidateGenerator:
     """Retrieves each source's photos, weighs them, and adds up their tags.
 
     Attributes:
-        sources: The photos of each source.
+        sources: The photos of each source. One that no query has the data for is left out.
         weights: Their weights in the fixed mixture.
         named: Tags (queries, n) that a query names, and their weight in the mixture.
         mixed: Every tag of those (queries, n), padded with -1, and its total weight.
@@ -45,9 +48,23 @@ class CandidateGenerator:
         self.lead_count = (self.leads >= 0).sum(axis=1, keepdims=True, dtype="f4")
         self._read_own()
         self._read_others()
-        self._read_fields()
-        self._read_social()
-        self._read_words()
+        if (queries.items >= 0).any():
+            self._read_item()
+        if not np.isnan(queries.latitudes).all():
+            self._read_place()
+        if self.corpus.dated or queries.has_taken.any():
+            self._read_date()
+        if len(self.corpus.contacts.values):
+            self._read_contacts()
+        if len(self.corpus.pools.values):
+            self._read_groups()
+        self.titles = [spelling.words(query.title) for query in queries.records]
+        self.descriptions = [spelling.words(query.description) for query in queries.records]
+        if any(self.titles) or any(self.descriptions):
+            self._read_text()
+        if width:
+            self._read_alike()
+        self._read_popular()
         self.mixed = self._mix()
 
     def rate(self, runs: Array) -> Array:
@@ -133,17 +150,19 @@ class CandidateGenerator:
     def _read_others(self) -> None:
         others = self.having(self.leads, self._limit(OTHERS))
         self._add("others", others, 0.6 * others.normalized(others.row_shares(1)))
-        spans = np.ascontiguousarray(self.queries.others_spans(self.leads[:, :2].copy()))
+        spans = self.queries.others_spans(self.leads[:, :2].copy())
         postings = self.index.postings.tag_runs.values
         both = self._of_others(*kernels.intersect(postings, spans, MAX_PROBES, self._limit(BOTH)))
         self._add("both", both, 0.5 * both.normalized(both.votes, smoothing=2))
 
-    def _read_fields(self) -> None:
-        queries, lookups = self.queries, self.index.lookups
-        spans = lookups.items.spans(queries.items.astype(np.int64))
-        item = self.sample(lookups.items.photos, spans[:, None, None], ITEM)
+    def _read_item(self) -> None:
+        items = self.index.lookups.items
+        spans = items.spans(self.queries.items.astype(np.int64))
+        item = self.sample(items.photos, spans[:, None, None], ITEM)
         self._add("item", item, item.normalized(item.votes, smoothing=0.5))
 
+    def _read_place(self) -> None:
+        queries, lookups = self.queries, self.index.lookups
         spans = spans_around(lookups.places, queries.latitudes, queries.longitudes, PLACE_LEVELS)
         levels = self.sample(lookups.places.photos, spans, PER_LEVEL)
         place = Neighbors(
@@ -151,12 +170,23 @@ class CandidateGenerator:
         )
         self._add("place", place, 0.6 * place.normalized(place.votes / (place.distances + 200)))
 
+    def _read_date(self) -> None:
+        queries, lookups = self.queries, self.index.lookups
+        is_dated = queries.has_taken | self.corpus.dated
         stops = lookups.days.spans(day_keys(np.minimum(queries.dates, queries.built_at)))[:, 1]
+        stops *= is_dated
         spans = np.stack([np.maximum(stops - 2 * DAY, 0), stops], axis=1)
         day = self.sample(lookups.days.photos, spans[:, None, None], DAY)
         self._add("day", day, 0.03 * day.normalized(day.votes))
 
-    def _read_social(self) -> None:
+        months = queries.dates.astype("M8[s]").astype("M8[M]").astype(np.int64)
+        dates = [
+            [f"{year + 1970}", MONTHS[month], f"{MONTHS[month]}{year + 1970}"] if dated else []
+            for year, month, dated in zip(months // 12, months % 12, is_dated, strict=True)
+        ]
+        self._name("date", spelling.tags_named(self.corpus.tags, dates)[:, :3].copy())
+
+    def _read_contacts(self) -> None:
         queries, corpus = self.queries, self.corpus
         asking, contacts = self._listed(corpus.contacts, MAX_CONTACTS)
         before = np.minimum(queries.times, queries.built_at)[asking] + 1
@@ -164,7 +194,6 @@ class CandidateGenerator:
         rows, photos = kernels.newest_runs(
             *spans, before, PER_CONTACT, (corpus.times, self.index.postings.runs)
         )
-        self.contacts = pair_keys(asking, contacts)
         news = self._of_others(asking[rows], photos)
         self._add("contacts", news, 0.06 * news.normalized(news.ages**-0.3))
 
@@ -175,6 +204,8 @@ class CandidateGenerator:
         having = self.sample(self.index.postings.tag_runs.values, spans, CONTACTS // 2)
         self._add("contacts' matching", having, 0.2 * having.normalized(having.votes, smoothing=5))
 
+    def _read_groups(self) -> None:
+        corpus = self.corpus
         asking, groups = self._listed(corpus.memberships, MAX_GROUPS)
         rows, photos = _thinned(corpus.pools, groups, PER_GROUP)
         pooled = self._of_others(asking[rows], photos)
@@ -187,15 +218,15 @@ class CandidateGenerator:
         rows, values = _thinned(lists, self.queries.users[known], limit)
         return known[rows], values
 
-    def _read_words(self) -> None:
-        queries, names = self.queries, self.corpus.tags
-        self.titles = [spelling.words(query.title) for query in queries.records]
-        self.descriptions = [spelling.words(query.description) for query in queries.records]
+    def _read_text(self) -> None:
+        names = self.corpus.tags
         texts = map(list.__add__, self.titles, self.descriptions, strict=True)
         in_text = self._name("text", spelling.tags_named(names, [*map(spelling.phrases, texts)]))
         hinted = self.having(self._rarest(in_text, MAX_LEADS), 2 * HINTED)
         self._add("text", hinted, 0.2 * hinted.normalized(hinted.row_shares(1)))
 
+    def _read_alike(self) -> None:
+        queries, names = self.queries, self.corpus.tags
         self.given_texts = spelling.encoded([" ".join(query.tags) for query in queries.records])
         firsts = [tag for query in queries.records for tag in (*query.tags, "", "")[:2]]
         alike = np.sort(spelling.tags_alike(names, firsts).reshape(len(queries), -1))
@@ -209,16 +240,8 @@ class CandidateGenerator:
         weights = hinted.row_shares(1) * likeness.ravel()[hinted.rows]
         self._add("alike", hinted, 0.05 * hinted.normalized(weights))
 
-        months = queries.dates.astype("M8[s]").astype("M8[M]").astype(np.int64)
-        self.years, name_of = months // 12 + 1970, MONTHS.split()
-        dates = [
-            [f"{year}", name_of[month], f"{name_of[month]}{year}"] if is_dated else []
-            for year, month, is_dated in zip(
-                self.years.tolist(), months % 12, queries.has_taken | self.corpus.dated, strict=True
-            )
-        ]
-        self._name("date", spelling.tags_named(names, dates)[:, :3].copy())
-
+    def _read_popular(self) -> None:
+        queries = self.queries
         commonest = queries.data.once("most users", lambda: _most_users(self.corpus.tag_users))
         commonest = np.tile(commonest, (len(queries), 1))
         self._name("popular", top(commonest, queries.usage(commonest).users, POPULAR)[0], 0.002)
@@ -232,12 +255,11 @@ class CandidateGenerator:
     def _mix(self) -> tuple[Array, Array]:
         parts = []
         for tags, weight in self.named.values():
-            rows = Ragged.of_lengths((tags >= 0).sum(axis=1), tags[tags >= 0])
-            parts.append((rows.offsets, rows.values, np.full(len(rows.values), weight, "f4")))
+            offsets = np.append(0, (tags >= 0).sum(axis=1).cumsum())
+            parts.append((offsets, tags[tags >= 0], np.full(offsets[-1], weight, "f4")))
         for name, neighbors in self.sources.items():
-            if len(neighbors):
-                offsets, photos, tags = neighbors.entries
-                parts.append((offsets, tags, self.weights[name].take(photos)))
+            offsets, photos, tags = neighbors.entries
+            parts.append((offsets, tags, self.weights[name].take(photos)))
         given = self.queries.given
         parts.append((given.offsets, given.values, np.full(len(given.values), -np.inf, "f4")))
         ends, values, weights = zip(*parts, strict=True)

@@ -20,7 +20,7 @@ from tagfield.recommender.training_data import TrainingData
 
 BATCH_SIZE = 128
 SCALING_BATCHES = 8
-MIN_QUERIES, QUERIES_PER_PHOTO = 2000, 0.9
+MIN_QUERIES, QUERIES_PER_PHOTO = 2000, 1.5
 MAX_DRAWS = 4  # of one photo, each with other given tags
 PHOTOS_PER_USER = 8  # a user with more gets no more queries
 # Shares of the queries: by their number of given tags, and of each special kind.

@@ -15,6 +15,7 @@ from tagfield.recommender.learned.retrieval import CandidateGenerator
 type Features = Iterator[tuple[str, Array]]
 
 RECENT = 32  # runs of the user that are compared one by one
+TOPICAL = ("others", "both", "item", "place", "text")  # sources that say what a photo is of
 
 
 class Candidates:
@@ -33,7 +34,7 @@ class Candidates:
         self.uses = self.on["own"].sum(np.ones(len(found.sources["own"]), "f4"))
         self.shares = {name: on.sum(found.weights[name]) for name, on in self.on.items()}
         # What other users would expect here, and what the user usually writes.
-        self.expected = sum(self.shares[s] for s in ("others", "both", "item", "place", "text"))
+        self.expected = sum(self.shares.get(name, np.float32(0)) for name in TOPICAL)
         self.topic = unit(np.sqrt(self.expected) * self.idf)
         self.profile = unit(np.sqrt(self.habit) * self.idf)
 
@@ -43,6 +44,10 @@ class Candidates:
     def shared(self, photos: Neighbors) -> Array:
         """How many given tags each photo has."""
         return photos.incidence(self.found.leads).dot(self.found.leads >= 0)
+
+    @cached_property
+    def shared_by_others(self) -> Array:
+        return self.shared(self.found.sources["others"])
 
     def like_user(self, on: IncidenceMatrix) -> Array:
         """How like the user's tags each photo's are."""

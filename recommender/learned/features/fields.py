@@ -4,7 +4,7 @@ import numpy as np
 
 from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
-from tagfield.recommender.learned.neighbors import TINY, IncidenceMatrix, Neighbors, meters
+from tagfield.recommender.learned.neighbors import YEAR, IncidenceMatrix, Neighbors, meters
 from tagfield.recommender.learned.queries import normalized, total, unit, weighted
 from tagfield.recommender.learned.retrieval import pair_keys
 
@@ -13,20 +13,25 @@ PER_ITEM = 10  # other users' posts that describe the item of each of the user's
 
 def place(c: Candidates) -> Features:
     """Other users' photos from near the query's place, and the user's own."""
-    if np.isnan(c.queries.latitudes).all():
+    if "place" not in c.on:
         return
     found, on, near = c.found, c.on["place"], c.found.sources["place"]
-    for name, radius in {"spot": 100, "area": 2000, "region": 40_000}.items():
-        weights = near.votes / (1 + (near.distances / radius) ** 2)
-        yield name, on.share(weights, 0.5)
-        yield f"{name} users", near.total(weights)
+    spot, region = (near.votes / (1 + (near.distances / radius) ** 2) for radius in (100, 40_000))
+    yield "spot users", near.total(spot)
+    yield "region users", near.total(region)
+    yield "region", on.share(region, 0.5)
     weights = found.weights["place"]
     yield "share", c.shares["place"]
     yield "users", on.sum(near.votes)
     yield "nearest", on.max(1 / (near.distances + 10))
     yield "given", on.share(weights * c.shared(near) ** 2, 0.01)
-    yield "season", on.share(near.votes * near.in_season, 0.5)
     yield "user", on.share(weights * c.like_user(on) ** 2)
+    yield "exact", on.share(near.votes * (near.distances < 3), 0.5)
+    yield "trend", on.share(weights / (1 + near.ages / (YEAR / 3)))
+    others = found.sources["others"]
+    beside = others.row_shares(1) * c.shared_by_others**2 / (1 + others.distances / 20_000)
+    yield "others", c.on["others"].share(beside, 0.02)
+    yield "others near", others.total(beside)
 
     on, own = c.on["own"], found.sources["own"]
     nearness, is_placed = 1 / (own.distances + 10), own.distances < np.inf
@@ -34,10 +39,7 @@ def place(c: Candidates) -> Features:
     yield "own farthest", on.max(np.where(is_placed, own.distances, 0))
     yield "own best", own.total(nearness, highest=True)
     yield "own spot", on.share(nearness)
-    yield "own recent", on.share(np.sqrt(nearness) * found.own_fit / (own.positions + 1))
     yield "own area", on.share(found.habit / (1 + (own.distances / 3000) ** 2), 0.01)
-    yield "own region", on.share(found.habit / (1 + (own.distances / 60_000) ** 2), 0.01)
-    yield "own elsewhere", on.share(found.habit * is_placed * (own.distances > 100_000), 0.02)
     yield "last", c.of_recent(nearness)[:, :1]
     north, east = (c.of_recent(axis, np.nan) for axis in own.places)
     moves = np.log(np.fmin(meters(np.diff(north), np.diff(east)), 1e8) + 30)
@@ -45,38 +47,25 @@ def place(c: Candidates) -> Features:
     alike = np.exp(-0.5 * np.abs(moves - move)) * (moves < 18) * (move < 18)
     alike /= np.arange(5, RECENT + 4)
     kept = weighted(alike, c.recent[:, :-1] * c.recent[:, 1:])
-    present = weighted(alike, c.recent[:, 1:])
     yield "kept", kept
     yield "dropped", weighted(alike, c.recent[:, 1:] > c.recent[:, :-1])
-    yield "retention", total(kept) / (total(present) + 0.05)
-    yield "own agreement", total(c.habit * c.shares["place"]) / (total(c.habit) + TINY)
 
 
 def item(c: Candidates) -> Features:
     """Other users' tags on the item, and how the user has tagged items like it."""
-    if (c.queries.items < 0).all():
+    if "item" not in c.on:
         return
     found, on, posts = c.found, c.on["item"], c.found.sources["item"]
     has_item, share = c.queries.items[:, None] >= 0, c.shares["item"]
-    alike = c.like_user(on)
-    yield "known", has_item
     yield "posts", posts.total(posts.votes)
     yield "share", share
     yield "users", on.sum(posts.votes)
-    yield "short", on.share(posts.votes / posts.sizes)
     yield "smallest", on.max(1 / posts.sizes)
     yield "size", total(share)
-    yield "best", share.max(axis=1, keepdims=True)
-    yield "close in time", on.share(posts.ages**-0.5)
     yield "closest in time", on.max(posts.ages**-0.2)
-    yield "user", on.share(posts.votes * alike**2)
-    yield "user nearest", on.max(alike)
-    yield "user best", posts.total(alike, highest=True)
+    yield "user nearest", on.max(c.like_user(on))
     yield "given", on.share(posts.votes * c.shared(posts) ** 2, 0.5)
-    askers = posts.each(np.arange(len(c.tags)))
-    yield "contacts", on.sum(np.isin(pair_keys(askers, posts.owners), found.contacts, kind="sort"))
     yield "for user", normalized(share * np.sqrt(c.habit))
-    yield "agreement", total(share * np.sqrt(c.habit))
 
     own, lookup = found.sources["own"], found.index.lookups.items
     items = np.where(has_item, c.of_recent(own.items, -1), -1).astype(np.int64)
@@ -86,15 +75,12 @@ def item(c: Candidates) -> Features:
     met, agreed = _agreement(c, on_others, posts)
     yield "met", on.sum(met)
     yield "agreed", on.max(agreed / (met + 1))
-    yield "agreed share", on.share(agreed**2 / (met + 1), 0.1)
     yield "agreed best", posts.total(agreed / (met + 1), highest=True)
     vector = unit(np.sqrt(share) * c.idf)
     scaled = np.sqrt(offered) * c.idf[:, None]
     cosines = (scaled @ vector[..., None])[..., 0] / np.sqrt((scaled**2).sum(axis=2) + 4)
     decay = 1 / np.sqrt(np.arange(3, RECENT + 3, dtype="f4")) * has_item
     yield "own similar", weighted(normalized(decay * cosines**3), c.recent)
-    yield "own nearest", (cosines[..., None] * c.recent).max(axis=1)
-    yield "own best", cosines.max(axis=1, keepdims=True)
     yield "last similar", cosines[:, :1]
     offers, adopted = weighted(decay, offered), weighted(decay, offered * c.recent)
     yield "offered", offers
@@ -123,6 +109,8 @@ def _agreement(c: Candidates, on: IncidenceMatrix, posts: Neighbors) -> tuple[Ar
 
 def date(c: Candidates) -> Features:
     """The date taken, or else uploaded."""
+    if "day" not in c.on:
+        return
     found, on, own = c.found, c.on["own"], c.found.sources["own"]
     yield "others", c.shares["day"]
     yield "named", c.among(found.named["date"][0])
@@ -130,6 +118,7 @@ def date(c: Candidates) -> Features:
     offsets, lengths, utf8 = c.spelled
     first = utf8[offsets[:-1]].reshape(lengths.shape)
     is_year = (lengths == 4) & ((first == ord("1")) | (first == ord("2"))) & (c.tags >= 0)
+    is_year &= c.queries.has_taken[:, None] | found.corpus.dated
     yield "year", is_year
     yield "own years", total(c.habit * is_year)
     if c.queries.has_taken.any():

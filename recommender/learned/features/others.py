@@ -5,15 +5,16 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import Candidates, Features
 from tagfield.recommender.learned.neighbors import YEAR, IncidenceMatrix
-from tagfield.recommender.learned.queries import normalized
+from tagfield.recommender.learned.queries import normalized, top
 
 LIKELY, PER_LIKELY = 48, 10  # candidates whose photos are read, and how many of each
+HOP_TAGS, HOP = 6, 150  # the likeliest uncommon candidates, and their photos in all
 
 
 def collective(c: Candidates) -> Features:
     """Other users' photos with a given tag, mostly counting each user once."""
     found, on, others = c.found, c.on["others"], c.found.sources["others"]
-    both, lead, shared = found.sources["both"], others.rows % others.width, c.shared(others)
+    both, lead, shared = found.sources["both"], others.rows % others.width, c.shared_by_others
     chance = others.row_shares(1)
     first, second = on.sum(chance * (lead == 0)), on.sum(chance * (lead == 1))
     joint = np.sqrt((first + c.rate / 10) * (second + c.rate / 10)) * (c.tags >= 0)
@@ -22,35 +23,29 @@ def collective(c: Candidates) -> Features:
     stands_for = found.lead_usage.runs.ravel()[others.rows] / sampled
     yield "first", first
     yield "second", second
-    yield "all", c.shares["others"]
     yield "users", on.sum(others.votes)
     yield "reverse", on.sum(stands_for / np.maximum(shared, 1)) / (c.runs + 2)
-    yield "photos", on.share(1 / (sampled + 1))
     yield "short", on.share(chance / others.sizes)
     yield "long", on.share(chance * np.minimum(others.sizes, 6) ** 2)
     yield "jaccard", on.max(shared / (others.sizes + others.each(found.lead_count) - shared))
     yield "both", c.on["both"].sum(both.votes)
     yield "both share", c.on["both"].share(both.votes / both.sizes)
-    yield "bayes", np.sqrt(normalized(joint**2 / c.rate))
     yield "for user", normalized(joint / c.rate * (c.habit + c.rate / 5))
     yield "both users", both.total(both.votes)
     yield "first users", found.lead_usage.users[:, :1]
     yield "second users", found.lead_usage.users[:, 1:2]
-    yield "event", on.share(shared**2 * others.taken_gaps**-0.8)
-    yield "trend", on.share(chance * shared**2 / (1 + others.ages / (YEAR / 3)))
+    if c.queries.has_taken.any():
+        yield "event", on.share(others.each(c.queries.has_taken) * others.taken_gaps**-0.8)
 
 
 def similarity(c: Candidates) -> Features:
-    """Photos that are like what is expected, and other users who write as the user does."""
+    """Photos whose tags are like those that are expected."""
     on, own, others = c.on["own"], c.found.sources["own"], c.found.sources["others"]
     related = on.cosine(c.topic)
     yield "own", on.share(related**2 / np.sqrt(own.positions + 3))
-    yield "own nearest", on.max(related)
     yield "own best", own.total(related, highest=True)
-    chance, alike = others.row_shares(1), c.like_user(c.on["others"])
+    chance = others.row_shares(1)
     yield "others", c.on["others"].share(chance * c.on["others"].cosine(c.topic) ** 4)
-    yield "user", c.on["others"].share(chance * alike**2)
-    yield "user nearest", c.on["others"].max(alike)
 
 
 def second_order(c: Candidates) -> Features:
@@ -63,42 +58,39 @@ def second_order(c: Candidates) -> Features:
     cells = photos.rows // LIKELY * c.tags.shape[1] + photos.rows % LIKELY
     of_tag = IncidenceMatrix(photos, np.arange(len(photos), dtype="i4"), cells, c.tags)
 
-    def leads_to(vector: Array) -> Array:
-        """How much of the vector the rest of the tags on each candidate's photos have."""
-        rest = on.dot(vector) - of_tag.dot(vector)
-        return of_tag.sum(votes * rest * (rest > 1e-5) / np.sqrt(photos.sizes))
-
     def follows(weights: Array) -> Array:
         """How often each candidate is on the other candidates' photos."""
         says = votes * of_tag.dot(weights)
         rest = on.sum(says) - of_tag.sum(says)
         return np.asarray(rest * (rest > 1e-6))
 
+    telling = top(c.tags, c.mixture * c.idf * (c.users > 0), HOP_TAGS)[0]
+    hop = found.having(telling, HOP)
+    yield "hop", hop.incidence(c.tags).share(hop.row_shares(1))
     yield "read", of_tag.sum(votes)
-    yield "topic", leads_to(c.topic)
-    yield "profile", leads_to(c.profile)
+    rest = on.dot(c.topic) - of_tag.dot(c.topic)  # of the tags on each candidate's photos
+    yield "topic", of_tag.sum(votes * rest * (rest > 1e-5) / np.sqrt(photos.sizes))
     yield "follows", follows(c.topic**2)
     occasions = follows(normalized(c.habit))
-    yield "follows user", occasions
     # A user who has had many occasions for a tag, and let them pass, has another word for it.
     liking = (c.uses + 0.3) / (occasions * found.sources["own"].counts[:, None] + 0.3)
     yield "liked", normalized(liking * (c.expected + c.rate / 10) * (c.tags >= 0))
     yield "current", of_tag.sum(votes / (1 + photos.ages / (YEAR / 2)))
-    yield "near", on.share(votes * on.cosine(c.topic) ** 4)
     yield "size", of_tag.sum(votes * photos.sizes)
     yield "season", of_tag.sum(votes * photos.in_season)
-    if not np.isnan(c.queries.latitudes).all():
+    if "place" in c.on:
         yield "local", of_tag.sum(votes / (1 + photos.distances / 5000))
         yield "regional", of_tag.sum(votes / (1 + photos.distances / 200_000))
 
 
 def contacts(c: Candidates) -> Features:
-    yield "newest", c.shares["contacts"]
-    on, photos = c.on["contacts' matching"], c.found.sources["contacts' matching"]
-    if len(photos):
+    if "contacts" in c.on:
+        on, photos = c.on["contacts' matching"], c.found.sources["contacts' matching"]
+        yield "newest", c.shares["contacts"]
         yield "matching", c.shares["contacts' matching"]
         yield "jaccard", on.max(c.shared(photos) / (photos.sizes + 1))
 
 
 def groups(c: Candidates) -> Features:
-    yield "pools", c.shares["groups"]
+    if "groups" in c.on:
+        yield "pools", c.shares["groups"]

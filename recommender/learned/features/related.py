@@ -12,27 +12,26 @@ def topic(c: Candidates) -> Features:
     """Tags and photos that are about what is expected."""
     found, space = c.found, FoldEmbedding(c.aligned, c.aligned.embedding.topics, c.queries, c.tags)
     on, own, others = c.on["own"], found.sources["own"], found.sources["others"]
-    first, second = space.read(found.leads[:, :2].copy())[0].swapaxes(0, 1)
-    usual, user = space.direction(c.expected), space.direction(np.sqrt(c.habit))
-    yield "first", positive(space.cosines(first))
-    yield "second", positive(space.cosines(second))
-    yield "usual", positive(space.cosines(usual))
+    leads = space.read(found.leads[:, :2].copy())[0].swapaxes(0, 1)
+    first, second = map(space.cosines, leads)
+    usual, user = space.cosines(space.direction(c.expected)), space.direction(np.sqrt(c.habit))
+    yield "first", positive(first)
+    yield "second", positive(second)
+    yield "usual", positive(usual)
     yield "own", positive(space.among_others(c.shares["own"]))
-    yield "habit", positive(space.among_others(c.habit))
     yield "repeat", space.embedding.repeat_probability[space.rows]
 
-    to_usual, to_given = space.of_photos(own, usual, first + second)
-    yield "related", on.share(np.exp(6 * to_usual) / np.sqrt(own.positions + 3))
-    yield "nearest", on.max(np.exp(2 * to_given))
+    to_usual, to_given = space.of_photos(on, usual, first + second)
+    yield "related", on.share(np.exp(9 * to_usual) / np.sqrt(own.positions + 3))
+    yield "nearest", on.max(np.exp(3 * to_given))
     yield "nearest of all", positive(own.total(to_usual, highest=True))
 
-    to_first, to_second, to_user = space.of_photos(others, first, second, user)
+    on, chance = c.on["others"], others.row_shares(1)
+    to_first, to_second = space.of_photos(on, first, second)
     to_other = np.where(others.rows % others.width == 0, to_second, to_first)
-    on, chance, posts = c.on["others"], others.row_shares(1), found.sources["item"]
-    yield "nearly both", on.share(chance * np.exp(5 * to_other))
-    yield "like photos", on.share(chance * np.exp(3 * to_other + 6 * to_user))
-    yield "like users", on.share(chance * np.exp(3 * to_other + 12 * space.of_owners(others, user)))
-    if len(posts):
+    yield "nearly both", on.share(chance * np.exp(8 * to_other))
+    yield "like users", on.share(chance * np.exp(5 * to_other + 12 * space.of_owners(others, user)))
+    if posts := found.sources.get("item"):
         yield "item", c.on["item"].share(posts.votes * np.exp(8 * space.of_owners(posts, user)))
 
 

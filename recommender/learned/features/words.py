@@ -13,13 +13,12 @@ TITLES = 6  # of the user's newest runs, which are read from the store
 
 def letters(c: Candidates) -> Features:
     offsets, lengths, utf8 = c.spelled
-    shared = spelling.shared_bytes((offsets, utf8), c.found.given_texts)
-    yield "shared", shared
-    yield "within", shared == lengths
     yield "length", lengths
-    yield "number", utf8[offsets[:-1]].reshape(lengths.shape) <= ord("9")
-    yield "alike", c.among(c.found.named["alike"][0])
-    yield "beside", c.shares["alike"]
+    if "alike" in c.on:
+        shared = spelling.shared_bytes((offsets, utf8), c.found.given_texts)
+        yield "shared", shared
+        yield "within", (shared == lengths) & (shared > 0)
+        yield "beside", c.shares["alike"]
 
     # One user writes "blogs" where others write "blog".
     starts = utf8.take(offsets[:-1, None] + np.arange(STEM), mode="clip").view(np.uint32)
@@ -34,13 +33,12 @@ def letters(c: Candidates) -> Features:
 def text(c: Candidates) -> Features:
     """The title and the description."""
     found = c.found
-    if not (any(found.titles) or any(found.descriptions)):
+    if "text" not in c.on:
         return
     offsets, lengths, utf8 = c.spelled
     texts = ["".join(a + b) for a, b in zip(found.titles, found.descriptions, strict=True)]
     shared = spelling.shared_bytes((offsets, utf8), spelling.encoded(texts))
     yield "shared", shared
-    yield "covered", shared / np.maximum(lengths, 1)
     yield "within", (shared == lengths) & (shared > 0)
     yield "named", c.among(found.named["text"][0])
     yield "beside", c.shares["text"]
@@ -60,7 +58,6 @@ def text(c: Candidates) -> Features:
     yield "was named", was_named
     yield "followed", total(c.idf * was_named * was_used) / (total(c.idf * was_named) + 1)
     yield "like title", weighted(normalized(likeness**2), c.recent)
-    yield "last likeness", likeness[:, :1]
     yield "best likeness", likeness.max(axis=1, keepdims=True)
 
 

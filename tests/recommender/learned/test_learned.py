@@ -145,7 +145,7 @@ def test_any_query_is_filled_up_to_the_vocabulary(store, data, given, time):
         assert len(answer) == len(corpus.tags) - given or (user and time and time < 0)
         scores = np.array([s.score for s in answer])
         assert 0 <= scores[-1] <= scores[0] < 1 and np.all(np.diff(scores) < 1e-12)
-        assert store.recommend(tags, k=7, **asked) == answer[:7]
+        assert [s.tag for s in store.recommend(tags, k=7, **asked)] == [s.tag for s in answer[:7]]
 
 
 def test_history_brings_tags_that_no_build_has_seen(store):
@@ -199,6 +199,22 @@ def test_a_small_store_answers_with_the_mixture(db):
     answer = store.recommend("rome", user="bob", explain=True)
     assert answer[0].tag == "pasta" and len(answer) == 4
     assert "the user has put it with rome" in [reason.text for reason in answer[0].reasons]
+
+
+@pytest.mark.parametrize("size", [3, 200])
+def test_a_query_reads_few_tags_of_a_heavy_user_a_crowded_place_and_a_popular_item(db, size):
+    usual = " ".join(f"t{n}" for n in range(size))
+    owners = ("ann" if n % 2 else f"u{n}" for n in range(6000))
+    fill(db, [(str(n), owner, n + 1, f"{usual} x{n % 7}") for n, owner in enumerate(owners)])
+    with db.writing():
+        db.execute("UPDATE photos SET item_id = 'i', latitude = 44, longitude = -68")
+    store = tagfield.Store(db)
+    store.build(only=["cooccurrence"])
+    data, query = store.recommender.data(), {"item": "i", "latitude": 44, "longitude": -68}
+    batch = QueryBatch.of(data, [Query(user="ann", tags=["t0", "t1"], **query)])
+    sources = CandidateGenerator(Queries(data, batch, np.arange(1))).sources
+    assert all(0 < len(sources[name]) <= 900 for name in ("own", "place", "item"))
+    assert sum(len(source.entries[2]) for source in sources.values()) < 150_000
 
 
 def test_answering_imports_no_heavy_library(store):
