@@ -7,7 +7,7 @@ SOURCES := app config core crawler db etl evaluation recommender simulator
 FILES := $(shell find $(SOURCES) -type f ! -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test lint format bench bench-paper pins clean
+.PHONY: install demo test test-spark lint format generate bench bench-paper pins clean
 
 install: $(LINKED)
 
@@ -15,7 +15,10 @@ demo: install
 	$(BIN)/tagfield demo
 
 test: install .venv/extra-test .venv/extra-serve
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m "not spark"
+
+test-spark: install .venv/extra-test .venv/extra-spark
+	$(BIN)/pytest --quiet -m spark
 
 lint: install .venv/extra-lint .venv/extra-serve
 	$(BIN)/ruff check
@@ -26,6 +29,11 @@ lint: install .venv/extra-lint .venv/extra-serve
 format: .venv/extra-lint
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+# The API's typed keywords and the references, which follow from the settings and docstrings.
+generate: install .venv/extra-lint
+	$(BIN)/python tests/support/keywords.py
+	$(BIN)/python docs/reference/generate.py
 
 bench: install .venv/extra-bench .venv/extra-serve
 	$(BIN)/python benchmarks/run.py
@@ -49,7 +57,7 @@ $(LINKED): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m compileall -q build
 	rm -f build/linked-* && touch $@
 
-# One of pyproject.toml's extras: `make .venv/extra-spark` turns on the Spark tests.
+# One of pyproject.toml's extras.
 .venv/extra-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb')) \
 		['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt

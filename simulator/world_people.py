@@ -1,6 +1,7 @@
 """Who lives in the world, whom they follow and which groups they join.
 
-Users are numbered from 0: first the keen, then the other listed users, then those of the last hop.
+Users are numbered from 0: first the heavy taggers, then the other listed users, then those
+of the last hop.
 """
 
 from dataclasses import dataclass
@@ -17,8 +18,8 @@ MUTUAL_SHARE = 0.072
 DELETED_SHARE = 0.005
 # Quantiles of a listed user's contacts. Each of Rae's six buckets gets a sixth of the users.
 DEGREES = {1 / 6: 1, 2 / 6: 3, 3 / 6: 11, 4 / 6: 51, 5 / 6: 251, 0.97: 2_000, 1: 8_000}
-# Least photos of a keen user, and of the steady ones among them, who upload all through the years.
-KEEN_PHOTOS, STEADY_PHOTOS, STEADY_SHARE = 42, 320, 0.38
+# The fewest photos of a heavy tagger, and of the steady ones, who upload all through the years.
+HEAVY_PHOTOS, STEADY_PHOTOS, STEADY_SHARE = 42, 320, 0.38
 ACTIVE_PHOTOS = 100
 
 
@@ -34,7 +35,7 @@ class Graph:
 class People:
     graph: Graph
     gone: Array
-    keen: Array
+    heavy: Array
     steady: Array
     photos: Array
     words_a_topic: int  # grows with the world, by Heaps' law
@@ -64,7 +65,7 @@ def _degrees(settings: WorldSettings) -> Array:
     # Steps of the golden ratio spread any first few users evenly over the quantiles.
     quantile = 1 - np.arange(settings.listed) * 0.6180339887 % 1
     logs = np.interp(quantile, list(DEGREES), np.log(list(DEGREES.values())), left=-np.inf)
-    most = min(settings.most_contacts, settings.users // 2)
+    most = min(settings.max_contacts, settings.users // 2)
     low, high = 0.0, 8.0
     for _ in range(30):  # bisect for the power that gives the wanted total
         power = (low + high) / 2
@@ -96,29 +97,29 @@ def _mutual_edges(room: Array, topic: Array, wanted: float, rng: Generator) -> A
 def make_people(settings: WorldSettings) -> People:
     rng = np.random.default_rng([settings.random_seed, 1])
     graph, users = make_graph(settings), np.arange(settings.users)
-    keen, steady = users < settings.keen_users, users < settings.keen_users * STEADY_SHARE
+    heavy, steady = users < settings.heavy_taggers, users < settings.heavy_taggers * STEADY_SHARE
     follows_nobody = np.bincount(graph.followers, minlength=settings.users) == 0
     gone = np.zeros(settings.users, bool)
-    gone[np.flatnonzero(follows_nobody & ~keen)[: round(DELETED_SHARE * settings.users)]] = True
+    gone[np.flatnonzero(follows_nobody & ~heavy)[: round(DELETED_SHARE * settings.users)]] = True
 
-    least = np.select([steady, keen], [STEADY_PHOTOS, KEEN_PHOTOS])
-    least[0] = max(least[0], min(settings.most_photos, settings.photos // 25))
+    least = np.select([steady, heavy], [STEADY_PHOTOS, HEAVY_PHOTOS])
+    least[0] = max(least[0], min(settings.max_photos, settings.photos // 25))
     least = least * settings.photos // max(settings.photos, least.sum())
     activity = rng.lognormal(0, 1.4, settings.users).clip(max=300)
     activity *= np.where(users < settings.listed, 3, 1) * (rng.random(settings.users) > 0.08)
     photos = _share_out(settings, least, activity * ~gone, rng)
-    return People(graph, gone, keen, steady, photos, round(8 * settings.photos**0.5))
+    return People(graph, gone, heavy, steady, photos, round(8 * settings.photos**0.5))
 
 
 def _share_out(settings: WorldSettings, photos: Array, activity: Array, rng: Generator) -> Array:
     """Hand out the remaining photos. The cap on one user gives way if the total needs it to."""
     while (spare := settings.photos - photos.sum()) > 0:
-        weights = activity * (photos < settings.most_photos)
+        weights = activity * (photos < settings.max_photos)
         if not weights.any():
             photos[0] += spare
             break
         extra = rng.multinomial(spare, weights / weights.sum())
-        photos = np.maximum(photos, (photos + extra).clip(max=settings.most_photos))
+        photos = np.maximum(photos, (photos + extra).clip(max=settings.max_photos))
     return photos
 
 
@@ -134,7 +135,7 @@ def make_groups(settings: WorldSettings, people: People) -> Groups:
     rng = np.random.default_rng([settings.random_seed, 2])
     topic = np.arange(settings.groups) % TOPICS
     median = np.where(people.photos >= ACTIVE_PHOTOS, 25.5, 0.8)
-    most = min(settings.most_groups, settings.groups // 2)
+    most = min(settings.max_groups, settings.groups // 2)
     wanted = (median * rng.lognormal(0, 1.65, settings.users)).clip(max=most).astype(np.int64)
     wanted[0] = most
     appeal = WeightedSampler(rng.lognormal(0, 1.2, settings.groups), topic, rng)

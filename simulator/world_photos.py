@@ -69,7 +69,7 @@ def make_photos(settings: WorldSettings, people: People, users: Array, rng: Gene
     owner = np.repeat(np.arange(len(users)), counts)
     place = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
     opens_session = (place == 0) | (rng.random(len(owner)) < 0.17)
-    variety = np.where(people.keen[users], 0.47, rng.beta(1.6, 2.4, len(users)))
+    variety = np.where(people.heavy[users], 0.47, rng.beta(1.6, 2.4, len(users)))
     opens_set = opens_session | (rng.random(len(owner)) < variety[owner])
     session, tag_set = np.cumsum(opens_session) - 1, np.cumsum(opens_set) - 1
 
@@ -108,7 +108,7 @@ def _sessions(
     people: People, users: Array, owner: Array, progress: Array, rng: Generator
 ) -> Sessions:
     """`owner` counts within `users`, and `progress` runs from 0 to 1 over the owner's photos."""
-    keen, steady, count = people.keen[users], people.steady[users], len(owner)
+    heavy, steady, count = people.heavy[users], people.steady[users], len(owner)
     joined = np.where(steady, 0.3, rng.random(len(users)) * 0.95)
     left = np.where(steady, 1, (joined + rng.exponential(0.35, len(users))).clip(max=1))
     time = START + (END - START) * (joined[owner] + progress * (left - joined)[owner])
@@ -124,8 +124,8 @@ def _sessions(
     fashion = (time // (120 * DAY)).astype(np.int64)
     subject = fashion - zipf_ranks(rng.random(count), SUBJECTS_PER_TOPIC, 3) + SUBJECTS_PER_TOPIC
 
-    mean_tags = np.where(keen, 14, rng.lognormal(1.8, 0.6, len(users)))
-    untagged_share = np.where(keen, 0.03, rng.beta(0.5, 1.7, len(users)))
+    mean_tags = np.where(heavy, 14, rng.lognormal(1.8, 0.6, len(users)))
+    untagged_share = np.where(heavy, 0.03, rng.beta(0.5, 1.7, len(users)))
     tag_count = mean_tags[owner] * rng.lognormal(0, 0.3, count)
     tag_count *= rng.random(count) > untagged_share[owner]
     times = time.astype(np.int64), taken.astype(np.int64)

@@ -15,12 +15,12 @@ class WorldSettings(Settings):
     contacts: int = Field(20_000, ge=0, description="Contact edges, roughly.")
     photos: int = Field(100_000, ge=1, le=500_000_000, description="Photos in all.")
     groups: int = Field(200, ge=0, description="Groups, each with a pool.")
-    keen_users: int = Field(
+    heavy_taggers: int = Field(
         0, ge=0, description="Listed users who tag richly, as the papers' test users must."
     )
-    most_contacts: int = Field(16_000, ge=1, description="The most contacts of one user.")
-    most_photos: int = Field(100_000, ge=1, description="The most photos of one user.")
-    most_groups: int = Field(2_500, ge=0, description="The most groups of one user.")
+    max_contacts: int = Field(16_000, ge=1, description="The most contacts of one user.")
+    max_photos: int = Field(100_000, ge=1, description="The most photos of one user.")
+    max_groups: int = Field(2_500, ge=0, description="The most groups of one user.")
     located: float = Field(
         0.7,
         ge=0,
@@ -36,8 +36,8 @@ class WorldSettings(Settings):
 
     @model_validator(mode="after")
     def _nested(self) -> Self:
-        if not self.keen_users <= self.listed <= self.users:
-            raise ValueError("keen_users may not exceed listed_users, nor listed_users users")
+        if not self.heavy_taggers <= self.listed <= self.users:
+            raise ValueError("heavy_taggers may not exceed listed_users, nor listed_users users")
         return self
 
     @classmethod
@@ -49,9 +49,9 @@ class WorldSettings(Settings):
             contacts=round(1_170_408 * share),
             photos=round(23_715_143 * share),
             groups=round(20_000 * share),
-            keen_users=round(1_200 * share),
-            most_contacts=max(300, round(16_000 * share)),
-            most_photos=max(1_000, round(100_000 * share)),
+            heavy_taggers=round(1_200 * share),
+            max_contacts=max(300, round(16_000 * share)),
+            max_photos=max(1_000, round(100_000 * share)),
             random_seed=random_seed,
         )
 
@@ -65,9 +65,9 @@ class WorldSettings(Settings):
             contacts=2_000,
             photos=15_000,
             groups=60,
-            most_contacts=30,
-            most_photos=600,
-            most_groups=20,
+            max_contacts=30,
+            max_photos=600,
+            max_groups=20,
             random_seed=random_seed,
         )
 
@@ -80,9 +80,9 @@ class WorldSettings(Settings):
             contacts=79_000,
             photos=175_000,
             groups=100,
-            keen_users=1_100,
-            most_contacts=280,
-            most_photos=1_000,
-            most_groups=30,
+            heavy_taggers=1_100,
+            max_contacts=280,
+            max_photos=1_000,
+            max_groups=30,
             random_seed=random_seed,
         )

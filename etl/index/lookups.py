@@ -57,7 +57,7 @@ class Lookups:
 
 def day_keys(dates: Array) -> Array:
     """Negative for UNDATED."""
-    return np.minimum(dates // DAY + 2**33, 2**34)
+    return np.asarray(np.minimum(dates // DAY + 2**33, 2**34))
 
 
 def place_keys(latitudes: Array, longitudes: Array) -> Array:
@@ -81,7 +81,8 @@ def spans_around(places: Lookup, latitudes: Array, longitudes: Array, levels: Ar
 def _grid(latitudes: Array, longitudes: Array) -> Array:
     """(2, points) Rows and columns, with fractions."""
     cells = np.array([latitudes + 90, longitudes + 180], np.float32) * (CELLS / 360)
-    return np.minimum(np.fmax(cells, 0), np.float32([[CELLS / 2 - 0.1], [CELLS - 0.1]]))
+    last = np.array([[CELLS / 2 - 0.1], [CELLS - 0.1]], np.float32)
+    return np.asarray(np.minimum(np.fmax(cells, 0), last))
 
 
 def _z_order(rows: Array, columns: Array) -> Array:

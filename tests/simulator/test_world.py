@@ -51,8 +51,8 @@ def test_the_seed_decides_the_world(tmp_path):
     "sizes",
     [
         {"users": 2, "photos": 1, "groups": 0, "contacts": 0},
-        {"users": 3, "photos": 900, "groups": 1, "most_photos": 10, "keen_users": 3},
-        {"users": 40, "listed_users": 1, "photos": 7, "groups": 3, "most_contacts": 1},
+        {"users": 3, "photos": 900, "groups": 1, "max_photos": 10, "heavy_taggers": 3},
+        {"users": 40, "listed_users": 1, "photos": 7, "groups": 3, "max_contacts": 1},
     ],
 )
 def test_tiny_worlds_have_the_size_asked_for(db, sizes):

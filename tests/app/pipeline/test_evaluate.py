@@ -94,7 +94,7 @@ def test_an_outside_run_scores_as_the_method_that_wrote_it(store, cli, tmp_path)
 def test_no_context_holds_a_hidden_tag(db, tmp_path, protocol, build):
     methods = ["popular", "bll", "hu-pt", "rste", "hu", "rae-pc-scc-sgc-cc"]
     write_world(
-        db, WorldSettings.of(users=120, contacts=900, photos=4000, groups=10, most_photos=200)
+        db, WorldSettings.of(users=120, contacts=900, photos=4000, groups=10, max_photos=200)
     )
     store = tagfield.Store(db)
     store.build(only="tags", **build)
