@@ -2,6 +2,7 @@
 
 import math
 import mmap
+from bisect import bisect_left
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Self, get_type_hints
@@ -103,15 +104,9 @@ class Vocabulary:
 
     def _place(self, wanted: bytes) -> int:
         offsets, utf8, by_text = self.offsets.data, self.utf8.data, self.by_text.data
-        low, high = 0, len(self)
-        while low < high:
-            middle = (low + high) // 2
-            number = by_text[middle]
-            if utf8[offsets[number] : offsets[number + 1]].tobytes() < wanted:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        return bisect_left(
+            by_text, wanted, key=lambda n: utf8[offsets[n] : offsets[n + 1]].tobytes()
+        )
 
 
 def save_arrays(bundle: Any, folder: Path, prefix: str = "") -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 lazy from pydantic import TypeAdapter
 
 from tagfield.core import VERSION
+from tagfield.db.bulk import insert_rows
 from tagfield.db.database import Database
 from tagfield.db.tallies import revisions
 
@@ -47,10 +48,8 @@ def save_evaluation(
             " VALUES (?, ?, CAST(? AS TEXT), CAST(? AS TEXT), CAST(? AS TEXT))",
             ((evaluation, q.number, *map(to_json, q[1:])) for q in ranks if q.number in kept),
         )
-        db.connection.executemany(
-            "INSERT INTO query_scores VALUES (?, ?, ?, ?, ?, ?, ?)",
-            ((evaluation, *score) for score in scores if score[1] in kept),
-        )
+        rows = [(evaluation, *score) for score in scores if score[1] in kept]
+        insert_rows(db, "INSERT INTO query_scores VALUES {rows}", rows)
     return evaluation
 
 

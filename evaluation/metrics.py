@@ -38,10 +38,9 @@ class HiddenRanks:
 
     @cached_property
     def _hits(self) -> tuple[Array, Array, Array]:
-        queries, ranks = self.ranks.rows, self.ranks.values
-        order = np.lexsort((ranks, queries))
-        order = order[ranks[order] > 0]
-        queries, ranks = queries[order], ranks[order]
+        found = self.ranks.values > 0
+        queries = self.ranks.rows[found]
+        ranks = Ragged.of_pairs(queries, self.ranks.values[found], len(self.ranks)).values
         return queries, np.arange(1, len(ranks) + 1) - queries.searchsorted(queries), ranks
 
 
