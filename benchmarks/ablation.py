@@ -1,6 +1,6 @@
 """What the network and each family of features add to `learned`, on validation splits.
 
-Usage: ablation.py STORE PROTOCOL [--queries N]
+Usage: ablation.py STORE PROTOCOL [--queries N] [--titles] [--left-out NAME...]
 
 Each variant is trained anew on one table of training queries, and has the same candidates.
 """
@@ -60,18 +60,21 @@ def main():
     parser.add_argument("store")
     parser.add_argument("protocol")
     parser.add_argument("--queries", type=int, default=LearnedSettings().training_queries)
+    parser.add_argument("--titles", action="store_true")
+    names = ["nothing-reseeded", "network", "second-member", *FAMILIES]
+    parser.add_argument("--left-out", nargs="+", choices=names, default=names)
     options = parser.parse_args()
     store = tagfield.open(options.store)
-    left_out = ["nothing", "nothing-reseeded", "network", "second-member", *FAMILIES]
+    left_out = ["nothing", *options.left_out]
     rows = {f"without-{name}".replace("_", "-"): {"left out": name} for name in left_out}
     for method, name in zip(rows, left_out, strict=True):
         store.define(method, scorer=Variant, left_out=name, training_queries=options.queries)
 
     whole, *variants = rows
     for given in (0,) if options.protocol == "newest" else (2, 0):
-        summary = store.evaluate(
-            protocol=options.protocol, given=given, validation=True, method=[*rows], baseline=whole
-        ).summary
+        split = {"protocol": options.protocol, "given": given, "validation": True}
+        evaluation = store.evaluate(**split, titles=options.titles, method=[*rows], baseline=whole)
+        summary = evaluation.summary
         column, full = f"{given} given tags", summary["methods"][whole]["map"]
         rows[whole][column] = f"MAP {full:.4f}"
         for method in variants:

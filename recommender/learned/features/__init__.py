@@ -26,13 +26,7 @@ FAMILIES: dict[str, Callable[[Candidates], Features]] = {
     for family in (
         mixture,
         *(own.personal, own.recency, own.sequence, own.style),
-        *(
-            others.collective,
-            others.similarity,
-            others.second_order,
-            others.contacts,
-            others.groups,
-        ),
+        *(others.collective, others.second_order, others.contacts),
         *(fields.place, fields.item, fields.date),
         *(related.topic, related.taste),
         *(words.letters, words.text),

@@ -1,4 +1,4 @@
-"""Features from other users' photos: everyone's, contacts' and groups'."""
+"""Features from other users' photos: everyone's and contacts'."""
 
 import numpy as np
 
@@ -36,16 +36,6 @@ def collective(c: Candidates) -> Features:
     yield "second users", found.lead_usage.users[:, 1:2]
     if c.queries.has_taken.any():
         yield "event", on.share(others.each(c.queries.has_taken) * others.taken_gaps**-0.8)
-
-
-def similarity(c: Candidates) -> Features:
-    """Photos whose tags are like those that are expected."""
-    on, own, others = c.on["own"], c.found.sources["own"], c.found.sources["others"]
-    related = on.cosine(c.topic)
-    yield "own", on.share(related**2 / np.sqrt(own.positions + 3))
-    yield "own best", own.total(related, highest=True)
-    chance = others.row_shares(1)
-    yield "others", c.on["others"].share(chance * c.on["others"].cosine(c.topic) ** 4)
 
 
 def second_order(c: Candidates) -> Features:
@@ -89,8 +79,3 @@ def contacts(c: Candidates) -> Features:
         yield "newest", c.shares["contacts"]
         yield "matching", c.shares["contacts' matching"]
         yield "jaccard", on.max(c.shared(photos) / (photos.sizes + 1))
-
-
-def groups(c: Candidates) -> Features:
-    if "groups" in c.on:
-        yield "pools", c.shares["groups"]
