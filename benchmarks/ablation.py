@@ -3,6 +3,7 @@
 Usage: ablation.py STORE PROTOCOL [--queries N] [--titles] [--left-out NAME...]
 
 Each variant is trained anew on one table of training queries, and has the same candidates.
+Families overlap, so leave out several at once too: --left-out sequence-style-letters
 """
 
 import argparse
@@ -33,7 +34,8 @@ class Variant(Learned):
             _tables[photos] = self.training_table(np.random.default_rng(0), reporter), {}
         (embedding, scaling, table), rankers = _tables[photos]
         if left_out not in rankers:
-            kept = ~np.strings.startswith(scaling.names, f"{left_out}.")
+            families = np.strings.partition(scaling.names, ".")[0]
+            kept = ~np.isin(families, left_out.split("-"))
             if kept.all() and left_out in FAMILIES:
                 rankers[left_out] = rankers["nothing"]  # the store lacks the family's data
             else:
@@ -62,7 +64,7 @@ def main():
     parser.add_argument("--queries", type=int, default=LearnedSettings().training_queries)
     parser.add_argument("--titles", action="store_true")
     names = ["nothing-reseeded", "network", "second-member", *FAMILIES]
-    parser.add_argument("--left-out", nargs="+", choices=names, default=names)
+    parser.add_argument("--left-out", nargs="+", default=names)
     options = parser.parse_args()
     store = tagfield.open(options.store)
     left_out = ["nothing", *options.left_out]

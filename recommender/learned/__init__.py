@@ -18,7 +18,8 @@ from tagfield.recommender.interface import Reason, Recommender
 from tagfield.recommender.kernels import KEEP_FIRST
 from tagfield.recommender.learned.embedding import Embedding
 from tagfield.recommender.learned.explaining import reasons
-from tagfield.recommender.learned.features import Candidates, feature_values
+from tagfield.recommender.learned.features import feature_values
+from tagfield.recommender.learned.features.candidates import Candidates
 from tagfield.recommender.learned.network import Scaling, Table, probabilities, train_ensemble
 from tagfield.recommender.learned.queries import Queries, top
 from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
@@ -32,9 +33,9 @@ COMPLETIONS = 32  # further candidates for a prefix from the mixture, and as man
 
 
 class LearnedSettings(MethodSettings):
-    training_queries: int = Field(32_000, ge=100, le=200_000, description="the most to train on")
+    training_queries: int = Field(40_000, ge=100, le=200_000, description="the most to train on")
     members: int = Field(2, ge=1, le=16, description="networks whose log odds are averaged")
-    epochs: float = Field(1.5, gt=0, le=100, description="passes of each over the training table")
+    epochs: float = Field(1.25, gt=0, le=100, description="passes of each over the training table")
 
 
 @dataclass(frozen=True)

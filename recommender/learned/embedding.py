@@ -103,7 +103,7 @@ class FoldEmbedding:
 
     def __init__(self, aligned: Aligned, space: Space, queries: Queries, tags: Array) -> None:
         self.embedding, self._tag_rows, self._user_rows = aligned
-        self._space, users = space, queries.users.clip(0)  # a stranger may read any fold
+        self._space, users = space, np.maximum(queries.users, 0)  # a stranger may read any fold
         self._folds = folds_of(queries.corpus.users.texts(users.tolist()))
         self._firsts = self._folds * np.int32(len(self.embedding.tags) + 1)
         self.rows = self._rows(tags)

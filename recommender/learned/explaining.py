@@ -81,7 +81,7 @@ def _retrieved(found: CandidateGenerator, source: str, having: Array) -> Iterato
 
     match source:
         case "own":
-            if fresh := np.count_nonzero(photos.photos[having] >= len(found.corpus.owners)):
+            if fresh := int((photos.photos[having] >= len(found.corpus.owners)).sum()):
                 yield Reason("history", f"in the user's history, {counted(fresh, 'time')}")
             if leads := given():
                 yield Reason("personal", f"the user has put it with {leads}")

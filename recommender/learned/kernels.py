@@ -8,6 +8,7 @@ from tagfield.core.prefetch import prefetch
 
 type Pair = tuple[Array, Array]
 
+NEVER = np.iinfo(np.int64).max
 AHEAD = 8  # photos between asking memory for their tags and reading them
 
 
@@ -111,28 +112,52 @@ def newest_runs(starts: Array, stops: Array, before: Array, limit: int, corpus: 
 
 
 @kernel
-def gather(values: Array, further: Array, starts: Array, offsets: Array) -> Pair:
-    """Copy lists that begin at `starts` to `offsets`. Returns each value's list, and the values.
+def gather(stored: Pair, fresh: Pair, photos: Array, limit: int) -> tuple[Array, ...]:
+    """Up to `limit` tags of each photo: their offsets, their count, and each one's photo and tag.
 
-    A start past the end of `values` goes on into `further`.
+    Photos are numbered through the `stored` lists and on into the `fresh` ones.
     """
-    lists, copied = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
-    for row, start in enumerate(starts):
-        prefetch(values, starts[min(row + AHEAD, len(starts) - 1)])
-        first, count = np.uint64(offsets[row]), np.uint64(offsets[row + 1] - offsets[row])
-        if start < len(values):
-            for step in range(count):
-                lists[first + step], copied[first + step] = row, values[np.uint64(start) + step]
+    count, offsets = len(stored[0]) - 1, np.zeros(len(photos) + 1, np.int64)
+    starts, sizes = np.empty(len(photos), np.int64), np.empty(len(photos), np.float32)
+    for row, photo in enumerate(photos):
+        if photo < count:
+            start, stop = stored[0][photo], stored[0][photo + 1]
         else:
-            for step in range(count):
-                lists[first + step] = row
-                copied[first + step] = further[np.uint64(start - len(values)) + step]
-    return lists, copied
+            start, stop = fresh[0][photo - count], fresh[0][photo - count + 1]
+        starts[row], sizes[row] = start, min(stop - start, limit)
+        offsets[row + 1] = offsets[row] + min(stop - start, limit)
+    rows, tags = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
+    for row, start in enumerate(starts):
+        prefetch(stored[1], starts[min(row + AHEAD, len(starts) - 1)])
+        first, size = np.uint64(offsets[row]), np.uint64(offsets[row + 1] - offsets[row])
+        if photos[row] < count:
+            for step in range(size):
+                rows[first + step], tags[first + step] = row, stored[1][np.uint64(start) + step]
+        else:
+            for step in range(size):
+                rows[first + step], tags[first + step] = row, fresh[1][np.uint64(start) + step]
+    return offsets, sizes, rows, tags
+
+
+@kernel
+def of_others(found: Pair, width: int, askers: Pair, corpus: Pair) -> Pair:
+    """The (rows, photos) that are neither their query's user's nor from after its build.
+
+    A query has `width` rows. `askers` is the users and build times, `corpus` the owners and times.
+    """
+    (rows, photos), (users, built_at), (owners, times) = found, askers, corpus
+    size = 0
+    for row, photo in zip(rows, photos):  # noqa: B905
+        query = row // width
+        rows[size], photos[size] = row, photo
+        is_built = built_at[query] == NEVER or times[photo] <= built_at[query]
+        size += is_built and owners[photo] != users[query]
+    return rows[:size], photos[:size]
 
 
 @kernel
 def tally(spans: Array, tags: Array, weights: Array, width: int, slots: Array) -> Pair:
-    """Add up the weights of each query's tags, which lie in `spans` (parts, queries + 1).
+    """Add up the weights of each query's tags but -1, which lie in `spans` (parts, queries + 1).
 
     Returns its first `width` distinct tags and their totals, each (queries, width).
     """
@@ -143,6 +168,8 @@ def tally(spans: Array, tags: Array, weights: Array, width: int, slots: Array) -
         size, found, sums = 0, distinct[query], totals[query]
         for part in spans:
             for entry in range(np.uint64(part[query]), np.uint64(part[query + 1])):
+                if tags[entry] < 0:
+                    continue
                 tag = np.uint32(tags[entry])
                 slot = slots[tag]
                 size += (slot == 0) & (size < width)
@@ -186,26 +213,43 @@ def scatter(sources: Array, targets: Array, values: Array, highest: bool, size: 
 
 @kernel
 def reduce_rows(offsets: Array, values: Array, highest: bool) -> Array:
-    """As `scatter`, for the rows of a Ragged."""
-    out = np.zeros(len(offsets) - 1, np.float32)
+    """(rows, 1) As `scatter`, for the rows of a Ragged."""
+    out = np.zeros((len(offsets) - 1, 1), np.float32)
     for row in range(len(out)):
         total = np.float32(0)
         for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             total = max(total, values[entry]) if highest else total + values[entry]
-        out[row] = total
+        out[row, 0] = total
     return out
 
 
 @kernel
-def votes(rows: Array, owners: Array) -> Array:
-    """Weights that add up to 1 over each stretch of equal rows and owners."""
-    weights, start = np.empty(len(rows), np.float32), 0
+def normalize(offsets: Array, values: Array, smoothing: float) -> Array:
+    """value / (the sum of its row of a Ragged + smoothing)"""
+    out, totals = np.empty(len(values), np.float32), reduce_rows(offsets, values, False)
+    for row in range(len(totals)):
+        scale = np.float32(1 / (totals[row, 0] + smoothing))
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            out[entry] = values[entry] * scale
+    return out
+
+
+@kernel
+def votes(rows: Array, owners: Array) -> Pair:
+    """Weights that add up to 1 over each stretch of equal rows and owners, and each row's total."""
+    weights, totals = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
+    start, row_start, count = 0, 0, 0
     for stop in range(1, len(rows) + 1):
-        if stop == len(rows) or rows[stop] != rows[start] or owners[stop] != owners[start]:
+        ends_row = stop == len(rows) or rows[stop] != rows[start]
+        if ends_row or owners[stop] != owners[start]:
             for place in range(start, stop):
                 weights[place] = 1 / (stop - start)
-            start = stop
-    return weights
+            start, count = stop, count + 1
+        if ends_row:
+            for place in range(row_start, stop):
+                totals[place] = count
+            row_start, count = stop, 0
+    return weights, totals
 
 
 @simd_kernel

@@ -29,11 +29,18 @@ class Neighbors:
         self.queries, self.corpus, self.history = queries, queries.corpus, queries.batch.history
         self.rows, self.photos, self.width = rows, photos, width
         self.offsets = rows.searchsorted(np.arange(len(queries) + 1, dtype=np.int32) * width)
-        self.counts = self.offsets[1:] - self.offsets[:-1]  # of each query's photos
-        self._fresh = (photos >= len(self.corpus.owners)).nonzero()[0]
 
     def __len__(self) -> int:
         return len(self.photos)
+
+    @cached_property
+    def counts(self) -> Array:
+        """Of each query's photos."""
+        return np.asarray(self.offsets[1:] - self.offsets[:-1])
+
+    @cached_property
+    def _fresh(self) -> Array:
+        return (self.photos >= len(self.corpus.owners)).nonzero()[0]
 
     def each(self, values: Array) -> Array:
         """Each query's value, beside each of its photos."""
@@ -41,11 +48,11 @@ class Neighbors:
 
     def total(self, values: Array, *, highest: bool = False) -> Array:
         """(queries, 1) The sum or the highest of each query's photos' values."""
-        return kernels.reduce_rows(self.offsets, np.asarray(values, "f4"), highest)[:, None]
+        return kernels.reduce_rows(self.offsets, np.asarray(values, "f4"), highest)
 
     def normalized(self, weights: Array, smoothing: float = TINY) -> Array:
         """weight / (the sum of its query's weights + smoothing)"""
-        return np.asarray(weights / self.each(self.total(weights) + smoothing), "f4")
+        return kernels.normalize(self.offsets, np.asarray(weights, "f4"), float(smoothing))
 
     def _column(self, stored: Array, fresh: Array, missing: float = np.nan) -> Array:
         values = (
@@ -60,17 +67,17 @@ class Neighbors:
         return self.corpus.owners.take(self.photos)
 
     @cached_property
+    def _votes(self) -> kernels.Pair:
+        return kernels.votes(self.rows, self.owners)
+
+    @property
     def votes(self) -> Array:
         """Weights that give each owner one vote in each row."""
-        return kernels.votes(self.rows, self.owners)
+        return self._votes[0]
 
     def row_shares(self, smoothing: float) -> Array:
         """vote / (the votes of its row + smoothing)"""
-        return np.asarray(self.votes / (self._row_votes + smoothing))
-
-    @cached_property
-    def _row_votes(self) -> Array:
-        return np.bincount(self.rows, self.votes).astype("f4").take(self.rows)
+        return np.asarray(self.votes / (self._votes[1] + smoothing))
 
     @cached_property
     def positions(self) -> Array:
@@ -123,25 +130,21 @@ class Neighbors:
         return meters(*self.places)
 
     @cached_property
-    def _spans(self) -> tuple[Array, Array]:
-        stored, fresh = self.corpus.photo_tags.offsets, self.history.photo_tags.offsets
-        fresh = fresh + stored[-1] if len(self._fresh) else fresh
-        starts = self._column(stored[:-1], fresh)
-        return starts, np.minimum(self._column(stored[1:], fresh[1:]) - starts, MAX_TAGS)
+    def _gathered(self) -> tuple[Array, ...]:
+        stored, fresh = self.corpus.photo_tags, self.history.photo_tags
+        lists = (stored.offsets, stored.values), (fresh.offsets, fresh.values)
+        return kernels.gather(*lists, self.photos, MAX_TAGS)
 
-    @cached_property
+    @property
     def sizes(self) -> Array:
         """How many tags each has."""
-        return self._spans[1].astype("f4")
+        return self._gathered[1]
 
     @cached_property
     def entries(self) -> tuple[Array, Array, Array]:
         """Their tags, end to end: the queries' offsets, and each entry's photo and tag."""
-        starts, sizes = self._spans
-        offsets = np.zeros(len(self) + 1, np.int64)
-        sizes.cumsum(out=offsets[1:])
-        values = self.corpus.photo_tags.values, self.history.photo_tags.values
-        return offsets[self.offsets], *kernels.gather(*values, starts, offsets)
+        offsets, _, photos, tags = self._gathered
+        return offsets.take(self.offsets), photos, tags
 
     def incidence(self, tags: Array) -> IncidenceMatrix:
         """Which photos have which of their query's `tags` (queries, n), padded with -1."""
@@ -171,16 +174,12 @@ class IncidenceMatrix:
 
     def share(self, weights: Array, smoothing: float = TINY) -> Array:
         """`sum` / (the weight of all the query's photos + smoothing)"""
-        return np.asarray(self.sum(weights) / (self.neighbors.total(weights) + smoothing))
+        return self.sum(self.neighbors.normalized(weights, smoothing))
 
     def dot(self, values: Array) -> Array:
         """For each photo, the total of its tags' `values`."""
         values = np.asarray(values, "f4").ravel()
         return kernels.scatter(self.cells, self.photos, values, False, len(self.neighbors))
-
-    def cosine(self, unit_vectors: Array) -> Array:
-        """Between each photo's tags and its query's vector."""
-        return np.asarray(self.dot(unit_vectors) / np.sqrt(self.neighbors.sizes))
 
     def dense(self, rows: Array, weights: Array, height: int) -> Array:
         """(queries, height, tags) `sum` for each of the photos' `rows` that is below `height`."""

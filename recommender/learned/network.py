@@ -62,9 +62,10 @@ class Scaling:
 
 def _stacked(names: list[str], features: dict[str, Array]) -> Array:
     shape = max(values.shape for values in features.values())
-    stacked = np.empty((len(names), *shape), "f4")
-    for row, name in zip(stacked, names, strict=True):
-        row[:] = features.get(name, 0)
+    stacked = np.zeros((len(names), *shape), "f4")
+    for row, name in enumerate(names):
+        if name in features:
+            stacked[row] = features[name]
     return stacked.reshape(len(names), -1)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tagfield.core.arrays import Array, Ragged
-from tagfield.core.fields import UNDATED
 from tagfield.recommender.learned import kernels
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.training_data import TrainingData
@@ -47,8 +46,7 @@ class Queries:
         self.longitudes = batch.longitudes[rows].astype("f4")
         self.has_taken = ~np.isnan(batch.taken[rows])
         self.dates = np.where(self.has_taken, batch.taken[rows], self.times).astype(np.int64)
-        self.has_old_builds = built_at is not None
-        self.built_at = np.full(len(rows), -UNDATED) if built_at is None else built_at
+        self.built_at = np.full(len(rows), kernels.NEVER) if built_at is None else built_at
 
         # An unknown user owns the empty range at 0.
         starts = self.corpus.user_photos[np.maximum(self.users, 0)]

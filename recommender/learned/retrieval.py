@@ -41,7 +41,7 @@ class CandidateGenerator:
         self.sources: dict[str, Neighbors] = {}
         self.weights: dict[str, Array] = {}
         self.named: dict[str, tuple[Array, float]] = {}
-        self._thinning = np.clip(USUAL_SIZE / max(mean_size(self.corpus), 1), 0.15, 1)
+        self._thinning = max(USUAL_SIZE / max(mean_size(self.corpus), USUAL_SIZE), 0.15)
         width = min(queries.given.lengths.max(), MAX_GIVEN)
         self.leads = self._rarest(padded(queries.given, width), MAX_LEADS)
         self.lead_usage = queries.usage(self.leads)
@@ -86,11 +86,9 @@ class CandidateGenerator:
         )
 
     def _of_others(self, rows: Array, photos: Array, width: int = 1) -> Neighbors:
-        queries, askers = self.queries, rows // width
-        kept = self.corpus.owners.take(photos) != queries.users.take(askers)
-        if queries.has_old_builds:
-            kept &= self.corpus.times.take(photos) <= queries.built_at.take(askers)
-        return Neighbors(self.queries, rows[kept], photos[kept], width)
+        queries, corpus = self.queries, (self.corpus.owners, self.corpus.times)
+        kept = kernels.of_others((rows, photos), width, (queries.users, queries.built_at), corpus)
+        return Neighbors(queries, *kept, width)
 
     def _limit(self, usual: int) -> int:
         return int(usual * self._thinning)
@@ -121,12 +119,14 @@ class CandidateGenerator:
         if len(history.times):
             tags, same_owner = history.photo_tags, np.zeros(len(history.times), np.int32)
             runs = run_lengths(tags.offsets, tags.values, same_owner)
-            spans = history.starts[queries.rows], history.ends[queries.rows]
-            rows, photos = kernels.newest_runs(*spans, before, limit, (history.times, runs))
+            ranges = history.starts[queries.rows], history.ends[queries.rows]
+            rows, photos = kernels.newest_runs(*ranges, before, limit, (history.times, runs))
             parts.append((rows, photos + len(corpus.owners)))
-        outdated = history.outdated.take(queries.rows)
         keys = np.concatenate([pair_keys(*part) for part in parts])
-        rows, photos = _distinct(keys[~np.isin(keys, pair_keys(outdated.rows, outdated.values))])
+        if len(history.outdated.values):
+            outdated = history.outdated.take(queries.rows)
+            keys = keys[~np.isin(keys, pair_keys(outdated.rows, outdated.values))]
+        rows, photos = _distinct(keys)
         order = np.lexsort((Neighbors(queries, rows, photos).times, -rows))[::-1]
         return Neighbors(queries, rows[order], photos[order])
 
@@ -190,9 +190,9 @@ class CandidateGenerator:
         queries, corpus = self.queries, self.corpus
         asking, contacts = self._listed(corpus.contacts, MAX_CONTACTS)
         before = np.minimum(queries.times, queries.built_at)[asking] + 1
-        spans = corpus.user_photos[contacts], corpus.user_photos[contacts + 1]
+        ranges = corpus.user_photos[contacts], corpus.user_photos[contacts + 1]
         rows, photos = kernels.newest_runs(
-            *spans, before, PER_CONTACT, (corpus.times, self.index.postings.runs)
+            *ranges, before, PER_CONTACT, (corpus.times, self.index.postings.runs)
         )
         news = self._of_others(asking[rows], photos)
         self._add("contacts", news, 0.06 * news.normalized(news.ages**-0.3))
@@ -232,7 +232,8 @@ class CandidateGenerator:
         alike = np.sort(spelling.tags_alike(names, firsts).reshape(len(queries), -1))
         offsets, lengths, utf8 = spelling.spelled(queries, alike)
         shared = spelling.shared_bytes((offsets, utf8), self.given_texts)
-        is_like = (shared >= np.clip(lengths, 3, 4)) & (np.diff(alike, prepend=-1) > 0)
+        is_like = shared >= 3 + (lengths > 3)
+        is_like[:, 1:] &= alike[:, 1:] > alike[:, :-1]
         is_like &= (alike[..., None] != self.leads[:, None]).all(axis=2)
         likeness = shared**3 / np.maximum(lengths, 1) * np.log(queries.usage(alike).users + 2)
         alike, likeness = top(alike, likeness * is_like, MAX_LEADS)
@@ -243,7 +244,7 @@ class CandidateGenerator:
     def _read_popular(self) -> None:
         queries = self.queries
         commonest = queries.data.once("most users", lambda: _most_users(self.corpus.tag_users))
-        commonest = np.tile(commonest, (len(queries), 1))
+        commonest = commonest[None].repeat(len(queries), axis=0)
         self._name("popular", top(commonest, queries.usage(commonest).users, POPULAR)[0], 0.002)
 
     def _name(self, name: str, tags: Array, weight: float = 0.03) -> Array:
@@ -255,8 +256,8 @@ class CandidateGenerator:
     def _mix(self) -> tuple[Array, Array]:
         parts = []
         for tags, weight in self.named.values():
-            offsets = np.append(0, (tags >= 0).sum(axis=1).cumsum())
-            parts.append((offsets, tags[tags >= 0], np.full(offsets[-1], weight, "f4")))
+            offsets = np.arange(len(tags) + 1) * tags.shape[1]
+            parts.append((offsets, tags.ravel(), np.full(tags.size, weight, "f4")))
         for name, neighbors in self.sources.items():
             offsets, photos, tags = neighbors.entries
             parts.append((offsets, tags, self.weights[name].take(photos)))
@@ -285,5 +286,5 @@ def pair_keys(rows: Array, photos: Array) -> Array:
 
 def _distinct(keys: Array) -> tuple[Array, Array]:
     keys.sort()
-    keys = keys[np.diff(keys, prepend=-1) > 0]
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] > keys[:-1]]])
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)

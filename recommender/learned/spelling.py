@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -16,6 +17,7 @@ MAX_TEXT = 300  # characters of a title, of a description, or of the given tags 
 MAX_NAMED = 24  # tags in a text
 PIECE_SIZES = np.arange(3, 15)  # bytes at either end of a given tag
 NEARBY = np.arange(-5, 7)  # places in the alphabet, from a given tag
+_NO_BYTES = np.zeros(0, np.uint8)
 _WORD = re.compile(r"[^\s/,_-]+")
 _clean_word = lru_cache(10_000)(clean_tag)
 
@@ -61,11 +63,12 @@ def spelled(queries: Queries, tags: Array) -> tuple[Array, Array, Array]:
     """The UTF-8 of `tags` (queries, n), which no build need have seen: starts, lengths, bytes."""
     names = queries.corpus.tags
     starts = names.offsets.take(tags, mode="clip")
-    lengths = (names.offsets.take(tags + 1, mode="clip") - starts).clip(max=63)
-    is_new = tags >= len(names)
-    new_offsets, new_utf8 = encoded(queries.batch.tags.texts(tags[is_new].tolist()))
-    starts[is_new] = new_offsets[:-1] + len(names.utf8)
-    lengths[is_new] = np.minimum(np.diff(new_offsets), 63)
+    lengths = np.minimum(names.offsets.take(tags + 1, mode="clip") - starts, 63)
+    is_new, new_utf8 = tags >= len(names), _NO_BYTES
+    if is_new.any():
+        new_offsets, new_utf8 = encoded(queries.batch.tags.texts(tags[is_new].tolist()))
+        starts[is_new] = new_offsets[:-1] + len(names.utf8)
+        lengths[is_new] = np.minimum(np.diff(new_offsets), 63)
     offsets = np.append(0, lengths.cumsum())
     utf8 = _copy(names.utf8, new_utf8, starts.ravel(), offsets)
     return offsets, lengths, utf8
@@ -73,7 +76,9 @@ def spelled(queries: Queries, tags: Array) -> tuple[Array, Array, Array]:
 
 def encoded(texts: Sequence[str]) -> Pair:
     parts = [text[:MAX_TEXT].encode() for text in texts]
-    return np.cumsum([0, *map(len, parts)]), np.frombuffer(bytearray().join(parts), np.uint8)
+    return np.array([0, *accumulate(map(len, parts))]), np.frombuffer(
+        bytearray().join(parts), np.uint8
+    )
 
 
 @kernel

@@ -10,7 +10,9 @@ from tagfield.core.reporter import Reporter
 from tagfield.etl.index.tag_sets import has_new_tag_set
 from tagfield.recommender.history import ragged
 from tagfield.recommender.learned.embedding import Aligned
-from tagfield.recommender.learned.features import Candidates, feature_values
+from tagfield.recommender.learned.features import feature_values
+from tagfield.recommender.learned.features.candidates import Candidates
+from tagfield.recommender.learned.kernels import NEVER
 from tagfield.recommender.learned.neighbors import YEAR
 from tagfield.recommender.learned.network import Scaling, Table
 from tagfield.recommender.learned.queries import Queries, top
@@ -80,7 +82,7 @@ class TrainingQuerySampler:
         is_old = is_late & (rng.random(count) < OLD_BUILD) & ~is_alone
         earlier = places * rng.uniform(0.75, 1, count)
         horizons = np.minimum(self.dates.take(earlier.astype(int), mode="clip"), times - 1)
-        horizons[~is_old] = -UNDATED
+        horizons[~is_old] = NEVER
         skips = np.where(
             ~is_old & ~is_alone & (rng.random(count) < SKIPPING), rng.integers(1, 5, count), 0
         )

@@ -33,10 +33,8 @@ class Candidates:
         self.habit = self.on["own"].sum(found.habit)
         self.uses = self.on["own"].sum(np.ones(len(found.sources["own"]), "f4"))
         self.shares = {name: on.sum(found.weights[name]) for name, on in self.on.items()}
-        # What other users would expect here, and what the user usually writes.
-        self.expected = sum(self.shares.get(name, np.float32(0)) for name in TOPICAL)
-        self.topic = unit(np.sqrt(self.expected) * self.idf)
-        self.profile = unit(np.sqrt(self.habit) * self.idf)
+        # What other users would expect here.
+        self.expected = np.sum([self.shares[name] for name in TOPICAL if name in self.on], axis=0)
 
     def among(self, tags: Array) -> Array:
         return np.asarray((self.tags[:, None] == tags[..., None]).any(axis=1))
@@ -50,8 +48,9 @@ class Candidates:
         return self.shared(self.found.sources["others"])
 
     def like_user(self, on: IncidenceMatrix) -> Array:
-        """How like the user's tags each photo's are."""
-        return on.cosine(self.profile)
+        """The cosine of each photo's tags with the user's."""
+        profile = unit(np.sqrt(self.habit) * self.idf)
+        return np.asarray(on.dot(profile) / np.sqrt(on.neighbors.sizes))
 
     @cached_property
     def recent(self) -> Array:

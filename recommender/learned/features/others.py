@@ -5,9 +5,9 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import Candidates, Features
 from tagfield.recommender.learned.neighbors import YEAR, IncidenceMatrix
-from tagfield.recommender.learned.queries import normalized, top
+from tagfield.recommender.learned.queries import normalized, top, unit
 
-LIKELY, PER_LIKELY = 48, 10  # candidates whose photos are read, and how many of each
+LIKELY, PER_LIKELY = 48, 14  # candidates whose photos are read, and how many of each
 HOP_TAGS, HOP = 6, 150  # the likeliest uncommon candidates, and their photos in all
 
 
@@ -58,9 +58,10 @@ def second_order(c: Candidates) -> Features:
     hop = found.having(telling, HOP)
     yield "hop", hop.incidence(c.tags).share(hop.row_shares(1))
     yield "read", of_tag.sum(votes)
-    rest = on.dot(c.topic) - of_tag.dot(c.topic)  # of the tags on each candidate's photos
+    topic = unit(np.sqrt(c.expected) * c.idf)
+    rest = on.dot(topic) - of_tag.dot(topic)  # of the tags on each candidate's photos
     yield "topic", of_tag.sum(votes * rest * (rest > 1e-5) / np.sqrt(photos.sizes))
-    yield "follows", follows(c.topic**2)
+    yield "follows", follows(topic**2)
     occasions = follows(normalized(c.habit))
     # A user who has had many occasions for a tag, and let them pass, has another word for it.
     liking = (c.uses + 0.3) / (occasions * found.sources["own"].counts[:, None] + 0.3)

@@ -42,7 +42,7 @@ def recency(c: Candidates) -> Features:
     yield "size", on.sum(own.sizes) / np.maximum(c.uses, 1)
     yield "gap", own.total(fresh, highest=True)
     # Each session has about one vote, however many photos it has.
-    pauses = np.abs(own.ages - np.roll(own.ages, 1))
+    pauses = np.abs(own.ages - own.ages.take(np.arange(len(own)) - 1))
     yield "sessions", on.share(np.where(ago == 0, 1, pauses / (pauses + DAY)) / (ago + 20), 0.01)
 
 
@@ -50,11 +50,7 @@ def sequence(c: Candidates) -> Features:
     """Which tags the user keeps from one photo to the next, over steps like the present one."""
     own, has = c.found.sources["own"], c.recent
     sizes, ages = c.of_recent(own.sizes), c.of_recent(own.ages, 1)
-    streak = alive = has[:, 0]
-    for step in range(1, 8):
-        alive = alive * has[:, step]
-        streak = streak + alive
-    yield "streak", streak
+    yield "streak", np.minimum.accumulate(has[:, :8], axis=1).sum(axis=1)
     yield "last size", sizes[:, :1]
     kept = has[:, :-1] * has[:, 1:]
     decay = (sizes[:, 1:] > 0) / np.arange(3, RECENT + 2, dtype="f4")

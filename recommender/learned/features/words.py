@@ -23,7 +23,7 @@ def letters(c: Candidates) -> Features:
     # One user writes "blogs" where others write "blog".
     starts = utf8.take(offsets[:-1, None] + np.arange(STEM), mode="clip").view(np.uint32)
     stems = pair_keys(np.arange(len(lengths))[:, None], starts.reshape(lengths.shape))
-    groups = np.unique(stems.ravel(), return_inverse=True)[1]
+    groups = np.sort(stems, axis=None).searchsorted(stems.ravel())
     has_stem = (lengths >= STEM) & (c.tags >= 0)
     for name, amounts in {"expected": c.expected * has_stem, "habit": c.habit * has_stem}.items():
         pooled = np.bincount(groups, amounts.ravel())[groups].reshape(lengths.shape)

@@ -14,7 +14,8 @@ from tagfield.core.arrays import Ragged
 from tagfield.core.reporter import SILENT
 from tagfield.etl.index.build import build_index
 from tagfield.recommender.learned import Learned, LearnedSettings
-from tagfield.recommender.learned.features import Candidates, feature_values
+from tagfield.recommender.learned.features import feature_values
+from tagfield.recommender.learned.features.candidates import Candidates
 from tagfield.recommender.learned.queries import Queries, top
 from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
 from tagfield.recommender.learned.training import TrainingQuerySampler
@@ -23,7 +24,7 @@ from tagfield.recommender.training_data import TrainingData
 from tagfield.simulator.world import write_world
 from tagfield.simulator.world_settings import WorldSettings
 
-WORLD = WorldSettings.of(users=120, contacts=900, photos=3000, groups=12, most_photos=150)
+WORLD = WorldSettings.of(users=120, contacts=900, photos=3000, groups=12, max_photos=150)
 
 
 class Mixture(Learned):
