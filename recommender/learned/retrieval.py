@@ -11,7 +11,7 @@ from tagfield.recommender.learned.neighbors import Neighbors, mean_size
 from tagfield.recommender.learned.queries import Queries, padded, top
 
 CANDIDATES = 160
-MAX_TALLIED = 4096  # distinct tags of a query's photos
+MAX_TALLIED = 8192  # distinct tags of a query's photos
 MAX_GIVEN, MAX_LEADS = 256, 6  # given tags that are read, and the rarest, which are looked up
 # The most runs that a query reads, which bounds its time whatever the size of the store.
 HISTORY, OLDER, OTHERS, BOTH, ITEM, DAY, HINTED = 600, 300, 1600, 600, 200, 60, 120
@@ -258,8 +258,9 @@ class CandidateGenerator:
         for tags, weight in self.named.values():
             offsets = np.arange(len(tags) + 1) * tags.shape[1]
             parts.append((offsets, tags.ravel(), np.full(tags.size, weight, "f4")))
-        for name, neighbors in self.sources.items():
-            offsets, photos, tags = neighbors.entries
+        # The largest source goes last, so that it crowds out no other's tags.
+        for name in sorted(self.sources, key="others".__eq__):
+            offsets, photos, tags = self.sources[name].entries
             parts.append((offsets, tags, self.weights[name].take(photos)))
         given = self.queries.given
         parts.append((given.offsets, given.values, np.full(len(given.values), -np.inf, "f4")))

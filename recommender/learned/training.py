@@ -25,12 +25,14 @@ SCALING_BATCHES = 8
 MIN_QUERIES, QUERIES_PER_PHOTO = 2000, 1.5
 MAX_DRAWS = 4  # of one photo, each with other given tags
 PHOTOS_PER_USER = 8  # a user with more gets no more queries
-# Shares of the queries: by their number of given tags, and of each special kind.
-GIVEN = {0: 0.2, 1: 0.07, 2: 0.65, 3: 0.03, 5: 0.03, 10: 0.02}
-ITEM_ALONE = 0.6  # of those with an item, which are given no tags
-OLD_BUILD, OLD_HISTORY, SKIPPING, UNTIMED = 0.6, 0.45, 0.35, 0.05
-OLD_FROM = 0.4
+# Shares of the queries, which imitate those that are served:
+GIVEN = {0: 0.2, 1: 0.07, 2: 0.65, 3: 0.03, 5: 0.03, 10: 0.02}  # by the number of given tags
 KEPT = {"place": 0.85, "item": 0.85, "taken": 0.7, "title": 0.25, "description": 0.15}
+ITEM_ALONE = 0.6  # of those with an item: no tags are given
+OLD_BUILD, NEWEST = 0.6, 0.6  # of those among the NEWEST photos: others' latest are unknown
+OLD_HISTORY = 0.45  # of those with an old build: the owner's latest are unknown too
+SKIPPING = 0.35  # of the rest: the owner's last few tag sets are unknown
+UNTIMED = 0.05
 SURE_RANKS, MIN_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
 
 
@@ -78,26 +80,19 @@ class TrainingQuerySampler:
         """Where each query's view of its owner's photos stops, and the time of its build."""
         corpus, times, count = self.corpus, self.corpus.times[photos], len(photos)
         places = self.dates.searchsorted(times)
-        is_late = corpus.dated & (places > len(self.dates) * OLD_FROM)
+        is_late = corpus.dated & (places > len(self.dates) * (1 - NEWEST))
         is_old = is_late & (rng.random(count) < OLD_BUILD) & ~is_alone
         earlier = places * rng.uniform(0.75, 1, count)
         horizons = np.minimum(self.dates.take(earlier.astype(int), mode="clip"), times - 1)
         horizons[~is_old] = NEVER
-        skips = np.where(
-            ~is_old & ~is_alone & (rng.random(count) < SKIPPING), rng.integers(1, 5, count), 0
-        )
-        stops, chances = photos.copy(), rng.random(count)
-        for query, photo in enumerate(photos.tolist()):
+        skips = rng.integers(1, 5, count) * (~is_old & (rng.random(count) < SKIPPING))
+        befores = np.where(is_old & (rng.random(count) < OLD_HISTORY), horizons, times - 1) + 1
+        stops = photos.copy()  # a query with only an item also sees posts that tie with its own
+        for query in np.flatnonzero(~is_alone):
+            photo, before = photos[query], befores[query]
             first = corpus.user_photos[corpus.owners[photo]]
-            if is_alone[query]:
-                continue
-            new = np.flatnonzero(self.is_new[first:photo])[2:]
-            since = (
-                first + new[-min(skips[query], len(new))] if skips[query] and len(new) else photo
-            )
-            before = corpus.times[since]
-            if is_old[query] and chances[query] < OLD_HISTORY:
-                before = horizons[query] + 1
+            if skips[query] and len(new := np.flatnonzero(self.is_new[first:photo])[2:]):
+                before = corpus.times[first + new[-min(skips[query], len(new))]]
             stops[query] = first + corpus.times[first:photo].searchsorted(before)
         return stops, horizons
 

@@ -218,6 +218,17 @@ def test_a_query_reads_few_tags_of_a_heavy_user_a_crowded_place_and_a_popular_it
     assert sum(len(source.entries[2]) for source in sources.values()) < 150_000
 
 
+def test_a_common_tags_many_neighbors_crowd_out_no_tag_of_the_item(db):
+    varied = (" ".join(f"t{n}x{step}" for step in range(100)) for n in range(300))
+    photos = [(str(n), f"u{n}", 1, f"common {tags}") for n, tags in enumerate(varied)]
+    fill(db, [*photos, ("post", "bob", 1, "wanted")])
+    with db.writing():
+        db.execute("UPDATE photos SET item_id = 'i' WHERE photo_id = 'post'")
+    store = tagfield.Store(db)
+    store.build(only=["cooccurrence"])
+    assert store.recommend("common", item="i")[0].tag == "wanted"
+
+
 def test_answering_imports_no_heavy_library(store):
     code = (
         "import sys, tagfield; assert tagfield.open(sys.argv[1]).recommend(explain=True);"
