@@ -181,11 +181,13 @@ def described(cost):
 
 def whole_commands(python, path):
     """A small store's first build may compile the kernels, so its second is the one that counts."""
-    for _ in range(1 if path.stat().st_size > LARGE_STORE else 2):
+    runs = 1 if path.stat().st_size > LARGE_STORE else 2
+    for _ in range(runs):
         build = command("build", path, "--force", python=python)
     evaluate = "evaluate", path, *(f"--method={method}" for method in METHODS)
-    first, second = (command(*evaluate, python=python) for _ in range(2))
-    costs = {"`build`": build, "`evaluate`": first, "`evaluate` again": second}
+    costs = {"`build`": build}
+    for name in ("`evaluate`", "`evaluate` again")[:runs]:
+        costs[name] = command(*evaluate, python=python)
     return {name: described(cost) for name, cost in costs.items()}
 
 

@@ -16,7 +16,7 @@ SIMULATED_HEADER = "X-Tagfield-Simulated"  # on replies from a store of made-up 
 FLICKR_ID = re.compile(r"\d+@N\d+", re.ASCII)
 POOL_PHOTOS = 500
 MAX_REQUIRED_TAGS = 20  # Flickr's limit
-LARGEST = 10**12
+MAX_COUNT = 10**12
 CALENDAR = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, in Unix seconds
 
 # The settings that define the data set. A store remembers them, as it does its seeds.
@@ -52,7 +52,7 @@ Box = Annotated[str, BeforeValidator(_box)]
 
 
 def _cap(description: str) -> Any:
-    return Field(None, ge=1, le=LARGEST, description=description)
+    return Field(None, ge=1, le=MAX_COUNT, description=description)
 
 
 class CrawlSettings(Settings):
@@ -69,7 +69,9 @@ class CrawlSettings(Settings):
     owners_as_seeds: bool = Field(
         False, description="Crawl from the owners of the photos that a search finds."
     )
-    hops: int = Field(3, ge=0, le=LARGEST, description="How far from the seeds to follow contacts.")
+    hops: int = Field(
+        3, ge=0, le=MAX_COUNT, description="How far from the seeds to follow contacts."
+    )
     since: Moment | None = Field(None, description="Keep photos uploaded at or after this time.")
     until: EndMoment | None = Field(
         None, description="Keep photos uploaded at or before this time."
