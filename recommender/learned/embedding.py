@@ -170,8 +170,8 @@ def _fit_fold(uses: Matrix, photos: Matrix, owners: Array) -> list[Array]:
     damped = _scaled(photos.power(0.35), 1.7 * (np.diff(photos.indptr) + 3) ** -0.25)
     pairs = damped.T.tocsr() @ damped[:, contexts]
     totals = pairs.sum(axis=1) + 1e-3
-    chances = totals[contexts] ** 0.75
-    lifts = _scaled(pairs, chances.sum() / totals / 3).data / chances[pairs.indices]
+    marginals = totals[contexts] ** 0.75
+    lifts = _scaled(pairs, marginals.sum() / totals / 3).data / marginals[pairs.indices]
     pairs.data = np.log1p(lifts) * np.sqrt(np.minimum(pairs.data, 3))
     axes, variances = _main_axes(pairs[contexts])
     topics = unit(pairs @ (axes * variances**-0.25))

@@ -15,18 +15,18 @@ def collective(c: Candidates) -> Features:
     """Other users' photos with a given tag, mostly counting each user once."""
     found, on, others = c.found, c.on["others"], c.found.sources["others"]
     both, lead, shared = found.sources["both"], others.rows % others.width, c.shared_by_others
-    chance = others.row_shares(1)
-    first, second = on.sum(chance * (lead == 0)), on.sum(chance * (lead == 1))
+    vote_shares = others.row_shares(1)
+    first, second = on.sum(vote_shares * (lead == 0)), on.sum(vote_shares * (lead == 1))
     joint = np.sqrt((first + c.rate / 10) * (second + c.rate / 10)) * (c.tags >= 0)
     joint *= others.counts[:, None] > 0
     sampled = np.bincount(others.rows)[others.rows].astype("f4")
-    stands_for = found.lead_usage.runs.ravel()[others.rows] / sampled
+    sample_weights = found.lead_usage.runs.ravel()[others.rows] / sampled
     yield "first", first
     yield "second", second
     yield "users", on.sum(others.votes)
-    yield "reverse", on.sum(stands_for / np.maximum(shared, 1)) / (c.runs + 2)
-    yield "short", on.share(chance / others.sizes)
-    yield "long", on.share(chance * np.minimum(others.sizes, 6) ** 2)
+    yield "reverse", on.sum(sample_weights / np.maximum(shared, 1)) / (c.runs + 2)
+    yield "short", on.share(vote_shares / others.sizes)
+    yield "long", on.share(vote_shares * np.minimum(others.sizes, 6) ** 2)
     yield "jaccard", on.max(shared / (others.sizes + others.each(found.lead_count) - shared))
     yield "both", c.on["both"].sum(both.votes)
     yield "both share", c.on["both"].share(both.votes / both.sizes)
@@ -50,12 +50,12 @@ def second_order(c: Candidates) -> Features:
 
     def follows(weights: Array) -> Array:
         """How often each candidate is on the other candidates' photos."""
-        says = votes * of_tag.dot(weights)
-        rest = on.sum(says) - of_tag.sum(says)
+        photo_weights = votes * of_tag.dot(weights)
+        rest = on.sum(photo_weights) - of_tag.sum(photo_weights)
         return np.asarray(rest * (rest > 1e-6))
 
-    telling = top(c.tags, c.mixture * c.idf * (c.users > 0), HOP_TAGS)[0]
-    hop = found.having(telling, HOP)
+    uncommon = top(c.tags, c.mixture * c.idf * (c.users > 0), HOP_TAGS)[0]
+    hop = found.having(uncommon, HOP)
     yield "hop", hop.incidence(c.tags).share(hop.row_shares(1))
     yield "read", of_tag.sum(votes)
     topic = unit(np.sqrt(c.expected) * c.idf)
@@ -64,8 +64,8 @@ def second_order(c: Candidates) -> Features:
     yield "follows", follows(topic**2)
     occasions = follows(normalized(c.habit))
     # A user who has had many occasions for a tag, and let them pass, has another word for it.
-    liking = (c.uses + 0.3) / (occasions * found.sources["own"].counts[:, None] + 0.3)
-    yield "liked", normalized(liking * (c.expected + c.rate / 10) * (c.tags >= 0))
+    lift = (c.uses + 0.3) / (occasions * found.sources["own"].counts[:, None] + 0.3)
+    yield "liked", normalized(lift * (c.expected + c.rate / 10) * (c.tags >= 0))
     yield "current", of_tag.sum(votes / (1 + photos.ages / (YEAR / 2)))
     yield "size", of_tag.sum(votes * photos.sizes)
     yield "season", of_tag.sum(votes * photos.in_season)

@@ -26,11 +26,14 @@ def topic(c: Candidates) -> Features:
     yield "nearest", on.max(np.exp(3 * to_given))
     yield "nearest of all", positive(own.total(to_usual, highest=True))
 
-    on, chance = c.on["others"], others.row_shares(1)
+    on, vote_shares = c.on["others"], others.row_shares(1)
     to_first, to_second = space.of_photos(on, first, second)
     to_other = np.where(others.rows % others.width == 0, to_second, to_first)
-    yield "nearly both", on.share(chance * np.exp(8 * to_other))
-    yield "like users", on.share(chance * np.exp(5 * to_other + 12 * space.of_owners(others, user)))
+    yield "nearly both", on.share(vote_shares * np.exp(8 * to_other))
+    yield (
+        "like users",
+        on.share(vote_shares * np.exp(5 * to_other + 12 * space.of_owners(others, user))),
+    )
     if posts := found.sources.get("item"):
         yield "item", c.on["item"].share(posts.votes * np.exp(8 * space.of_owners(posts, user)))
 
