@@ -9,7 +9,6 @@ import numpy as np
 from measure import REAL_DATA, ROOT, print_table, timed
 
 import tagfield
-from tagfield.core.cleaning import clean_tags
 from tagfield.core.compiled import in_threads
 from tagfield.recommender.models import Models
 from tagfield.recommender.query_batch import BATCH_SIZE, QueryBatch
@@ -46,7 +45,7 @@ def compare(label, store):
     posts = [
         (photo.user_id, photo.item_id, int(photo.uploaded), tags)
         for photo in photos.itertuples()
-        if (tags := clean_tags(photo.tags))
+        if (tags := photo.tags.split())
     ]
     folksonomy = Folksonomy(posts)
     queries = list({user: (user, item, time, []) for user, item, time, _ in posts}.values())

@@ -1,6 +1,7 @@
 """The manual against the product."""
 
 import re
+import runpy
 import shlex
 import tomllib
 from pathlib import Path
@@ -59,6 +60,16 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors, (page.name, target, anchor)
 
 
+def test_the_references_follow_the_code():
+    for path, text in runpy.run_path(ROOT / "docs/reference/generate.py")["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run `make generate`"
+
+
+def test_every_page_is_listed():
+    listed = re.findall(r"\]\((docs/[^)#]*md)", PAGES[ROOT / "README.md"])
+    assert {ROOT / page for page in listed} == {*ROOT.glob("docs/**/*.md")}
+
+
 def test_example_methods_are_valid():
     methods = Methods()
     for block in blocks(PAGES[ROOT / "docs/own-methods.md"], "toml"):
@@ -68,9 +79,7 @@ def test_example_methods_are_valid():
 
 
 def test_python_examples_run(db, tmp_path, monkeypatch):
-    write_world(
-        db, WorldSettings.of(users=60, contacts=300, photos=1500, groups=0, most_photos=100)
-    )
+    write_world(db, WorldSettings.of(users=60, contacts=300, photos=1500, groups=0, max_photos=100))
     tagfield.Store(db).export(tmp_path / "start")
     monkeypatch.chdir(tmp_path / "start")
     monkeypatch.setenv("FLICKR_API_KEY", "simulated")
