@@ -12,15 +12,17 @@ from worlds import store_path
 
 USUAL = [
     ["cooccurrence.py"],
-    ["queries.py", "flickr-div400", "lastfm", "0.01", "0.1"],
+    ["queries.py", "flickr-parks", "0.1"],
+    ["baselines.py"],
     ["potential.py"],
-    ["files.py", "--photos", "10000", "500000"],
-    ["crawl.py", "--only", "throughput", "--only", "lastfm"],
+    ["files.py", "--photos", "10000", "1000000"],
+    ["crawl.py", "--only", "throughput", "--only", "lastfm", "--only", "search"],
 ]
 PAPER_SCALE = [
     ["cooccurrence.py", "1"],
     ["queries.py", "1"],
     ["potential.py", "--scale", "1"],
+    ["upkeep.py", "1"],
     ["files.py", "--only", "csv", "--photos", "23715143"],
 ]
 

@@ -64,10 +64,12 @@ def places_and_dates(db: Database, stride: int) -> Iterable[tuple[float | None, 
     )
 
 
-def photos_by_license(db: Database) -> list[tuple[int, int]]:
-    """Each known licence and its photos, the commonest first."""
+def photos_by_license(db: Database, stride: int) -> list[tuple[int, int]]:
+    """Each known licence and its count among every `stride`th photo, the commonest first."""
     return db.execute(
-        "SELECT license, count(*) FROM photos WHERE license NOTNULL GROUP BY 1 ORDER BY 2 DESC, 1"
+        "SELECT license, count(*) FROM photos WHERE id % ? = 0 AND license NOTNULL"
+        " GROUP BY 1 ORDER BY 2 DESC, 1",
+        (stride,),
     ).fetchall()
 
 

@@ -19,7 +19,7 @@ from tagfield.report.maps import Frame, cells, photo_map
 from tagfield.report.network import shortened
 from tagfield.report.source import Source
 
-MAX_PHOTOS_READ = 1_000_000
+MAX_PHOTOS_READ, MAX_PHOTOS_PER_LABEL = 1_000_000, 50_000
 MAX_LABELS, MIN_LABEL_USERS = 6, 3
 MAX_YEARS, MAX_LICENSES = 40, 12
 KM_PER_DEGREE = 111.2
@@ -36,7 +36,7 @@ def photos_section(source: Source) -> Section:
     parts = {
         "places": list(_maps(source, places, stride)),
         "dates taken": list(_dates(taken, stride)),
-        "licences": list(_licenses(source)),
+        "licences": list(_licenses(source, stride)),
     }
     maps, dates, licenses = parts.values()
     missing = [name for name, blocks in parts.items() if not blocks]
@@ -106,7 +106,7 @@ def _labels(corpus: Corpus, frame: Frame, centres: Array) -> dict[str, Array]:
         (west, south), (east, north) = centre - 1.5 * frame.cell, centre + 1.5 * frame.cell
         band = np.flatnonzero((south <= fields.latitude) & (fields.latitude <= north))
         photos = band[(west <= fields.longitude[band]) & (fields.longitude[band] <= east)]
-        if tag := _typical_tag(corpus, photos):
+        if tag := _typical_tag(corpus, photos[:: len(photos) // MAX_PHOTOS_PER_LABEL + 1]):
             labels.setdefault(shortened(tag, 20), centre)
     return labels
 
@@ -143,12 +143,12 @@ def _dates(taken: Array, stride: int) -> Iterator[Block]:
     yield Chart("taken-by-month", "Photos by month taken", caption, draw, THIRD)
 
 
-def _licenses(source: Source) -> Iterator[Block]:
-    if not (counts := photos_by_license(source.db)):
+def _licenses(source: Source, stride: int) -> Iterator[Block]:
+    if not (counts := photos_by_license(source.db, stride)):
         return
-    bars = {license_name(number): count for number, count in counts[:MAX_LICENSES]}
+    bars = {license_name(number): count * stride for number, count in counts[:MAX_LICENSES]}
     if others := sum(count for _, count in counts[MAX_LICENSES:]):
-        bars["Others"] = others
-    caption = f"{counted(sum(bars.values()), 'photo')} with a known licence."
+        bars["Others"] = others * stride
+    caption = f"{_photos(sum(count for _, count in counts), stride)} with a known licence."
     draw = charts.labelled_bars(bars)
     yield Chart("licences", "Photos by licence", caption, draw, charts.fitted(THIRD[0], list(bars)))

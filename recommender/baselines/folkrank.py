@@ -48,8 +48,7 @@ class FolkRank(Recommender):
 
     def fit(self, rng: np.random.Generator, reporter: Reporter) -> dict[str, int]:
         corpus, posts = self.data.corpus, posts_of(self.data)
-        resources = post_resources(self.data)
-        item_count = max(len(corpus.items), resources.max(initial=0) + 1)
+        resources, item_count = post_resources(self.data)
         starts = np.cumsum([0, len(corpus.tags), len(corpus.users), item_count])
         needed = BYTES_PER_ASSIGNMENT * len(posts.values) + BYTES_PER_NODE * int(starts[-1])
         require_memory(self.name, needed, smaller_store(self.data, memory_budget() / needed))

@@ -55,14 +55,15 @@ def item_tags(data: TrainingData, queries: QueryBatch, row: int) -> TagWeights:
     return TagWeights.summed(data.corpus.photo_tags.take(posts).values)
 
 
-def post_resources(data: TrainingData) -> Array:
-    """Each post's item. A photo without one is an item of its own, numbered after the others."""
+def post_resources(data: TrainingData) -> tuple[Array, int]:
+    """Each post's item, and the number of items. A photo without one is an item of its own."""
     corpus = data.corpus
     resources = np.full(corpus.photo_count, -1, np.int32)
     resources[: len(corpus.fields.item_id)] = corpus.fields.item_id[: corpus.photo_count]
     alone = resources < 0
-    resources[alone] = len(corpus.items) + np.arange(np.count_nonzero(alone))
-    return resources
+    count = len(corpus.items) + int(np.count_nonzero(alone))
+    resources[alone] = np.arange(len(corpus.items), count)
+    return resources, count
 
 
 def posts_of(data: TrainingData) -> Ragged:

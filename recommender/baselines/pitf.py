@@ -52,8 +52,7 @@ class Pitf(Recommender):
 
     def fit(self, rng: np.random.Generator, reporter: Reporter) -> dict[str, int]:
         corpus, posts, settings = self.data.corpus, posts_of(self.data), self.settings
-        resources, size = post_resources(self.data), settings.factors
-        item_count = max(len(corpus.items), resources.max(initial=0) + 1)
+        (resources, item_count), size = post_resources(self.data), settings.factors
         tag_count = int(np.count_nonzero(corpus.tag_photos))
         shapes = (len(corpus.users), size), (item_count, size), (tag_count, 2 * size)
         needed = 4 * sum(map(math.prod, shapes)) + 40 * len(posts.values)

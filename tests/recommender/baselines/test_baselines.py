@@ -102,6 +102,14 @@ def test_a_model_too_large_for_memory_says_what_would_fit(tmp_path, monkeypatch,
         store.recommend(["t1"], method=method)
 
 
+def test_an_estimate_past_32_bits_is_refused_too(tmp_path, monkeypatch):
+    store = store_of([("ann", None, 10**9, {"sea"})] * 140_000, tmp_path)
+    store.define("wide", scorer="pitf", factors=4096)
+    monkeypatch.setenv("TAGFIELD_MEMORY", "1")
+    with pytest.raises(tagfield.TagfieldError, match=r"needs 2\.14 GiB"):
+        store.recommend(method="wide")
+
+
 def test_bibsonomy_gives_the_reference_figures(shared, tmp_path):
     expected = {
         "mp-item": 0.365, "mp-user-item": 0.408, "user-cf": 0.376, "folkrank": 0.428,
