@@ -32,7 +32,7 @@ class Variant(Learned):
             return
         if photos not in _tables:
             _tables[photos] = self.training_table(np.random.default_rng(0), reporter), {}
-        (embedding, scaling, table), rankers = _tables[photos]
+        (feature_data, scaling, table), rankers = _tables[photos]
         if left_out not in rankers:
             families = np.strings.partition(scaling.names, ".")[0]
             kept = ~np.isin(families, left_out.split("-"))
@@ -46,11 +46,11 @@ class Variant(Learned):
                     fewer, members, self.settings.epochs, seeded, reporter
                 )
                 scaling = network.Scaling(*(array[kept] for array in vars(scaling).values()))
-                rankers[left_out] = Ranker(embedding, scaling, networks)
+                rankers[left_out] = Ranker(feature_data, scaling, networks)
         self.state = rankers[left_out]
 
-    def features(self, embedding, found, *candidates):
-        compute = partial(super().features, embedding, found, *candidates)
+    def features(self, feature_data, found, *candidates):
+        compute = partial(super().features, feature_data, found, *candidates)
         return found.queries.batch.once("features", compute)
 
     def load(self, folder):

@@ -6,6 +6,7 @@ the `network` turns their `features` into probabilities. `training` replays the 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +24,7 @@ from tagfield.recommender.learned.features.candidates import Candidates
 from tagfield.recommender.learned.network import Scaling, Table, probabilities, train_ensemble
 from tagfield.recommender.learned.queries import Queries, top
 from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
+from tagfield.recommender.learned.titles import RecentTitles
 from tagfield.recommender.learned.training import TrainingQuerySampler, tabulate
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.rankings import Rankings
@@ -39,10 +41,18 @@ class LearnedSettings(MethodSettings):
 
 
 @dataclass(frozen=True)
+class FeatureData:
+    """What features read besides the index."""
+
+    embedding: Embedding
+    titles: RecentTitles
+
+
+@dataclass(frozen=True)
 class Ranker:
     """What `learned` trains. It suits any index of its store."""
 
-    embedding: Embedding
+    feature_data: FeatureData
     scaling: Scaling
     networks: Array  # (members, parameters)
 
@@ -68,22 +78,22 @@ class Learned(Recommender):
     def fit(self, rng: np.random.Generator, reporter: Reporter) -> dict[str, int] | None:
         if not (made := self.training_table(rng, reporter)):
             return None
-        embedding, scaling, table = made
+        feature_data, scaling, table = made
         networks = train_ensemble(table, self.settings.members, self.settings.epochs, rng, reporter)
-        self.state = Ranker(embedding, scaling, networks)
+        self.state = Ranker(feature_data, scaling, networks)
         return {"queries": table.query_count, "candidates": len(table.labels)}
 
     def training_table(
         self, rng: np.random.Generator, reporter: Reporter
-    ) -> tuple[Embedding, Scaling, Table] | None:
+    ) -> tuple[FeatureData, Scaling, Table] | None:
         """None if the data is too little to learn from."""
         sampler = TrainingQuerySampler(self.data, self.settings.training_queries, rng)
         if len(sampler.usable) < MIN_PHOTOS:
             return None
         with threadpool_limits(1, "blas"):  # our own threads fill the cores
-            embedding = Embedding.fit(self.data.index)
-            scaling, table = tabulate(sampler, embedding.aligned(self.data.corpus), reporter)
-        return (embedding, scaling, table) if table.labels.sum() >= MIN_ANSWERS else None
+            feature_data = FeatureData(Embedding.fit(self.data.index), RecentTitles.of(self.data))
+            scaling, table = tabulate(sampler, partial(self.features, feature_data), reporter)
+        return (feature_data, scaling, table) if table.labels.sum() >= MIN_ANSWERS else None
 
     def recommend(self, queries: QueryBatch, k: int) -> Rankings:
         """The candidates, a prefix's further ones, the rest of the mixture, then common tags."""
@@ -115,15 +125,15 @@ class Learned(Recommender):
     def _probabilities(
         self, ranker: Ranker, found: CandidateGenerator, tags: Array, mixture: Array
     ) -> Array:
-        inputs = ranker.scaling.inputs(self.features(ranker.embedding, found, tags, mixture))
+        inputs = ranker.scaling.inputs(self.features(ranker.feature_data, found, tags, mixture))
         return probabilities(ranker.networks, inputs).reshape(tags.shape)
 
     def features(
-        self, embedding: Embedding, found: CandidateGenerator, tags: Array, mixture: Array
+        self, fitted: FeatureData, found: CandidateGenerator, tags: Array, mixture: Array
     ) -> dict[str, Array]:
         """Of the candidate `tags` (queries, n), which have those weights in the fixed mixture."""
-        aligned = self.data.once(self, lambda: embedding.aligned(self.data.corpus))
-        return feature_values(Candidates(found, aligned, tags, mixture))
+        aligned = self.data.once(self, lambda: fitted.embedding.aligned(self.data.corpus))
+        return feature_values(Candidates(found, tags, mixture, aligned, fitted.titles))
 
     def explain(
         self, queries: QueryBatch, row: int, ranks: Mapping[int, int]

@@ -1,5 +1,7 @@
 """Training queries, which replay the store's photos, and the table of their candidates."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tagfield.config.recommend import Query
@@ -9,9 +11,6 @@ from tagfield.core.fields import UNDATED
 from tagfield.core.reporter import Reporter
 from tagfield.etl.index.tag_sets import has_new_tag_set
 from tagfield.recommender.history import ragged
-from tagfield.recommender.learned.embedding import Aligned
-from tagfield.recommender.learned.features import feature_values
-from tagfield.recommender.learned.features.candidates import Candidates
 from tagfield.recommender.learned.kernels import NEVER
 from tagfield.recommender.learned.neighbors import YEAR
 from tagfield.recommender.learned.network import Scaling, Table
@@ -35,6 +34,9 @@ SKIPPING = 0.35  # of the rest: the owner's last few tag sets are unknown
 UNTIMED = 0.05
 SURE_RANKS, MIN_KEPT = 12, 0.1  # a wrong candidate's odds of being kept fall with its rank
 
+# From the candidate tags (queries, n) and their weights in the fixed mixture, to their features.
+type FeatureFunction = Callable[[CandidateGenerator, Array, Array], dict[str, Array]]
+
 
 class TrainingQuerySampler:
     """Chooses the photos to ask about, and what each query is given and may see."""
@@ -51,8 +53,10 @@ class TrainingQuerySampler:
         alone = int(count * ITEM_ALONE * len(with_item) / max(corpus.photo_count, 1))
         odds = np.where(self.sizes[self.usable] >= 4, 1, 0.1) * self._lateness(self.usable) ** 0.5
         completed = self._draw(self.usable, odds, int(count) - alone)
-        self.photos = np.append(completed, self._draw(with_item, self._lateness(with_item), alone))
+        alone_photos = self._draw(with_item, self._lateness(with_item), alone)
+        self.photos = np.append(completed, alone_photos)
         self.is_alone = np.arange(len(self.photos)) >= len(completed)
+        self.weights = np.append(np.ones(len(completed), "f4"), self._weights(alone_photos))
         self.texts = data.texts(corpus.photo_keys[self.photos])
         self.dates = np.sort(corpus.times[: corpus.photo_count : len(self.sizes) // 10_000 + 1])
 
@@ -60,6 +64,12 @@ class TrainingQuerySampler:
         """Higher for a user's latest photos, whose histories are those that queries meet."""
         later = self.corpus.user_photos[self.corpus.owners[photos] + 1] - photos
         return np.asarray(2 / np.sqrt(later + 1))
+
+    def _weights(self, photos: Array) -> Array:
+        """With a mean of 1. Light users run out of posts to draw, so each of theirs counts more."""
+        owners = self.corpus.owners[photos]
+        weights = np.bincount(owners)[owners] ** -0.3 * self._lateness(photos) ** 0.7
+        return np.asarray(weights * len(weights) / weights.sum(), "f4")
 
     def _draw(self, photos: Array, odds: Array, count: int) -> Array:
         """At random by their odds, giving heavy users no extra say."""
@@ -139,7 +149,7 @@ class TrainingQuerySampler:
 
 
 def tabulate(
-    sampler: TrainingQuerySampler, aligned: Aligned, reporter: Reporter
+    sampler: TrainingQuerySampler, features: FeatureFunction, reporter: Reporter
 ) -> tuple[Scaling, Table]:
     """A row for each sampled candidate of each query. The first batches set the scaling."""
     order = sampler.rng.permutation(len(sampler.photos))
@@ -147,7 +157,8 @@ def tabulate(
     rngs = sampler.rng.spawn(len(batches))
 
     def replay(batch: int) -> tuple[dict[str, Array], Array, Array]:
-        return _rows(*sampler.queries(batches[batch], rngs[batch]), aligned, rngs[batch])
+        rows, rng = batches[batch], rngs[batch]
+        return _rows(*sampler.queries(rows, rng), sampler.weights[rows], features, rng)
 
     def scaled(batch: int) -> tuple[Array, Array, Array]:
         named, labels, weights = first[batch] if batch < len(first) else replay(batch)
@@ -165,7 +176,8 @@ def tabulate(
 def _rows(
     queries: Queries,
     hidden: Ragged,
-    aligned: Aligned,
+    weights: Array,
+    features: FeatureFunction,
     rng: np.random.Generator,
 ) -> tuple[dict[str, Array], Array, Array]:
     """Most wrong candidates far down the mixture are left out, and the rest weigh more."""
@@ -175,6 +187,6 @@ def _rows(
     is_right = np.isin(keys, pair_keys(hidden.rows, hidden.values), kind="sort")
     odds = np.where(is_right, 1, (SURE_RANKS / np.arange(1, CANDIDATES + 1)).clip(MIN_KEPT, 1))
     cells = np.flatnonzero((rng.random(odds.shape) < odds) & (tags >= 0))
-    rows, named = cells // CANDIDATES, feature_values(Candidates(found, aligned, tags, mixture))
+    rows, named = cells // CANDIDATES, features(found, tags, mixture)
     chosen = {name: x.take(cells if x.shape[1] > 1 else rows) for name, x in named.items()}
-    return chosen, is_right.take(cells), 1 / odds.take(cells).astype("f4")
+    return chosen, is_right.take(cells), weights[rows] / odds.take(cells).astype("f4")

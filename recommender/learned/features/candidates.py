@@ -11,6 +11,7 @@ from tagfield.recommender.learned.embedding import Aligned
 from tagfield.recommender.learned.neighbors import IncidenceMatrix, Neighbors
 from tagfield.recommender.learned.queries import unit
 from tagfield.recommender.learned.retrieval import CandidateGenerator
+from tagfield.recommender.learned.titles import RecentTitles
 
 type Features = Iterator[tuple[str, Array]]
 
@@ -22,9 +23,14 @@ class Candidates:
     """Each query's candidate `tags`, and what several families need to know about them."""
 
     def __init__(
-        self, found: CandidateGenerator, aligned: Aligned, tags: Array, mixture: Array
+        self,
+        found: CandidateGenerator,
+        tags: Array,
+        mixture: Array,
+        aligned: Aligned,
+        titles: RecentTitles,
     ) -> None:
-        self.aligned = aligned
+        self.aligned, self.titles = aligned, titles
         self.found, self.queries, self.tags, self.mixture = found, found.queries, tags, mixture
         self.on = {name: photos.incidence(tags) for name, photos in found.sources.items()}
         self.runs, self.users, _ = self.queries.usage(tags)

@@ -6,9 +6,9 @@ from tagfield.recommender.learned import spelling
 from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
 from tagfield.recommender.learned.queries import normalized, total, weighted
 from tagfield.recommender.learned.retrieval import pair_keys
+from tagfield.recommender.learned.titles import TITLES
 
 STEM = 4  # the first bytes of a tag
-TITLES = 6  # of the user's newest runs, which are read from the store
 
 
 def letters(c: Candidates) -> Features:
@@ -66,9 +66,9 @@ def _recent_titles(c: Candidates) -> list[list[list[str]]]:
     own, corpus, fresh = c.found.sources["own"], c.found.corpus, c.queries.batch.history.records
     is_wanted = (own.positions < TITLES) & own.each(np.array([*map(bool, c.found.titles)]))
     photos, count = own.photos[is_wanted], len(corpus.owners)
-    stored = iter(c.queries.data.texts(corpus.photo_keys[photos[photos < count]]))
+    stored = iter(c.titles.read(c.queries.data, corpus.photo_keys[photos[photos < count]]))
     titles: list[list[list[str]]] = [[] for _ in c.tags]
     for row, photo in zip(own.rows[is_wanted].tolist(), photos.tolist(), strict=True):
-        title = next(stored)[0] if photo < count else fresh[photo - count].title
+        title = next(stored) if photo < count else fresh[photo - count].title
         titles[row].append(spelling.words(title))
     return titles

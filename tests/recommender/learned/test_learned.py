@@ -14,8 +14,6 @@ from tagfield.core.arrays import Ragged
 from tagfield.core.reporter import SILENT
 from tagfield.etl.index.build import build_index
 from tagfield.recommender.learned import Learned, LearnedSettings
-from tagfield.recommender.learned.features import feature_values
-from tagfield.recommender.learned.features.candidates import Candidates
 from tagfield.recommender.learned.queries import Queries, top
 from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator
 from tagfield.recommender.learned.training import TrainingQuerySampler
@@ -67,11 +65,11 @@ def queries_of(corpus, count):
     return [query_of(corpus, photo, n % 4) for n, photo in enumerate(photos)]
 
 
-def features_by_tag(corpus, query, embedding):
+def features_by_tag(corpus, query, fitted):
     data = TrainingData(build_index(corpus))
     found = CandidateGenerator(Queries(data, QueryBatch.of(data, [query]), np.arange(1)))
     tags, mixture = top(*found.mixed, CANDIDATES)
-    named = feature_values(Candidates(found, embedding.aligned(corpus), tags, mixture))
+    named = Learned("learned", LearnedSettings(), data).features(fitted, found, tags, mixture)
     return {
         (corpus.tags[tag], name): float(values[0, column % values.shape[1]])
         for name, values in named.items()
@@ -90,10 +88,19 @@ def test_the_tags_of_the_users_later_photos_change_no_feature(store, data, numbe
     tags[entries] = (tags[entries] + 101) % len(corpus.tags)
     retagged = replace(corpus, photo_tags=Ragged(corpus.photo_tags.offsets, tags))
     retagged = retagged.part(np.ones(len(corpus.owners), bool))  # counted and numbered anew
-    embedding = store.recommender.model("learned").state.embedding  # see test_embedding.py
-    before, after = (features_by_tag(each, query, embedding) for each in (corpus, retagged))
+    fitted = store.recommender.model("learned").state.feature_data  # see test_embedding.py
+    before, after = (features_by_tag(each, query, fitted) for each in (corpus, retagged))
     assert before.keys() == after.keys()
     np.testing.assert_allclose([*before.values()], [after[key] for key in before], 1e-3, 1e-5)
+
+
+def test_kept_titles_are_the_stores_and_spare_reading_it(store, data):
+    titles = store.recommender.model("learned").state.feature_data.titles
+    keys = data.corpus.photo_keys
+    assert titles.read(data, keys) == [title for title, _ in data.texts(keys)]
+    newest = keys[data.corpus.user_photos[1:][np.diff(data.corpus.user_photos) > 0] - 1]
+    expected = [title or "" for title, _ in data.texts(newest)]
+    assert titles.read(replace(data, texts=None), newest) == expected and any(expected)
 
 
 def test_no_training_query_sees_its_own_photo(data):
