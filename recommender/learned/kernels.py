@@ -9,7 +9,7 @@ from tagfield.core.prefetch import prefetch
 type Pair = tuple[Array, Array]
 
 NEVER = np.iinfo(np.int64).max
-AHEAD = 8  # photos between asking memory for their tags and reading them
+AHEAD = 16  # steps between asking memory for a value and reading it
 
 
 @kernel
@@ -120,6 +120,7 @@ def gather(stored: Pair, fresh: Pair, photos: Array, limit: int) -> tuple[Array,
     count, offsets = len(stored[0]) - 1, np.zeros(len(photos) + 1, np.int64)
     starts, sizes = np.empty(len(photos), np.int64), np.empty(len(photos), np.float32)
     for row, photo in enumerate(photos):
+        prefetch(stored[0], photos[min(row + AHEAD, len(photos) - 1)])
         if photo < count:
             start, stop = stored[0][photo], stored[0][photo + 1]
         else:
@@ -147,6 +148,8 @@ def of_others(found: Pair, width: int, askers: Pair, corpus: Pair) -> Pair:
     """
     (rows, photos), (users, built_at), (owners, times) = found, askers, corpus
     size = 0
+    for photo in photos:
+        prefetch(owners, photo)
     for row, photo in zip(rows, photos):  # noqa: B905
         query = row // width
         rows[size], photos[size] = row, photo
@@ -168,6 +171,7 @@ def tally(spans: Array, tags: Array, weights: Array, width: int, slots: Array) -
         size, found, sums = 0, distinct[query], totals[query]
         for part in spans:
             for entry in range(np.uint64(part[query]), np.uint64(part[query + 1])):
+                prefetch(slots, tags[min(np.int64(entry) + AHEAD, len(tags) - 1)])
                 if tags[entry] < 0:
                     continue
                 tag = np.uint32(tags[entry])
@@ -193,6 +197,7 @@ def match(entries: Pair, photos: Array, tags: Array, slots: Array) -> Pair:
             if tag >= 0:
                 slots[tag] = query * tags.shape[1] + column + 1
         for entry in range(np.uint64(offsets[query]), np.uint64(offsets[query + 1])):
+            prefetch(slots, values[min(np.int64(entry) + AHEAD, len(values) - 1)])
             slot = slots[np.uint32(values[entry])]
             rows[size], cells[size] = photos[entry], slot - 1
             size += np.uint64(slot > 0)  # kept only if it is wanted, without a branch to mispredict
@@ -255,9 +260,10 @@ def votes(rows: Array, owners: Array) -> Pair:
 @simd_kernel
 def dots(offsets: Array, rows: Array, vectors: Array, directions: Array) -> Array:
     """The dot product of each of the `rows` of `vectors` with its query's direction."""
-    out = np.empty(len(rows), np.float32)
+    out, flat = np.empty(len(rows), np.float32), vectors.reshape(-1)
     for query, direction in enumerate(directions):
         for entry in range(offsets[query], offsets[query + 1]):
+            prefetch(flat, np.int64(rows[min(entry + AHEAD, len(rows) - 1)]) * vectors.shape[1])
             dot, vector = np.float32(0), vectors[rows[entry]]
             for axis in range(len(vector)):
                 dot += np.float32(vector[axis]) * direction[axis]
