@@ -166,12 +166,12 @@ def tally(spans: Array, tags: Array, weights: Array, width: int, slots: Array) -
     """
     distinct = np.full((spans.shape[1] - 1, width + 1), -1, np.int32)
     totals = np.zeros((spans.shape[1] - 1, width + 1), np.float32)
-    widest = 0
+    widest, last = 0, np.int64(len(tags) - 1)
     for query in range(len(distinct)):
         size, found, sums = 0, distinct[query], totals[query]
         for part in spans:
             for entry in range(np.uint64(part[query]), np.uint64(part[query + 1])):
-                prefetch(slots, tags[min(np.int64(entry) + AHEAD, len(tags) - 1)])
+                prefetch(slots, tags[min(np.int64(entry) + AHEAD, last)])
                 if tags[entry] < 0:
                     continue
                 tag = np.uint32(tags[entry])
@@ -191,13 +191,13 @@ def match(entries: Pair, photos: Array, tags: Array, slots: Array) -> Pair:
     """The entries that are among their query's `tags`: their photos, and places in `tags.flat`."""
     offsets, values = entries
     rows, cells = np.empty(len(values) + 1, np.int32), np.empty(len(values) + 1, np.int32)
-    size = np.uint64(0)
+    size, last = np.uint64(0), np.int64(len(values) - 1)
     for query in range(len(tags)):
         for column, tag in enumerate(tags[query]):
             if tag >= 0:
                 slots[tag] = query * tags.shape[1] + column + 1
         for entry in range(np.uint64(offsets[query]), np.uint64(offsets[query + 1])):
-            prefetch(slots, values[min(np.int64(entry) + AHEAD, len(values) - 1)])
+            prefetch(slots, values[min(np.int64(entry) + AHEAD, last)])
             slot = slots[np.uint32(values[entry])]
             rows[size], cells[size] = photos[entry], slot - 1
             size += np.uint64(slot > 0)  # kept only if it is wanted, without a branch to mispredict
@@ -237,6 +237,36 @@ def normalize(offsets: Array, values: Array, smoothing: float) -> Array:
         for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             out[entry] = values[entry] * scale
     return out
+
+
+@kernel
+def padded(offsets: Array, values: Array, width: int) -> Array:
+    out = np.full((len(offsets) - 1, width), -1, np.int32)
+    for row in range(len(out)):
+        for column in range(min(offsets[row + 1] - offsets[row], width)):
+            out[row, column] = values[offsets[row] + column]
+    return out
+
+
+@kernel
+def sort_keys(tags: Array, scores: Array, min_width: int) -> Array:
+    """Keys that ascend as the `scores`, the bits of positive floats, fall, and then by tag."""
+    keys = np.zeros((len(tags), max(tags.shape[1], min_width)), np.int64)
+    for row in range(len(tags)):
+        for column, tag in enumerate(tags[row]):
+            keys[row, column] = -np.int64(scores[row, column]) << 32 | np.uint32(tag)
+    return keys
+
+
+@kernel
+def leading(keys: Array, count: int) -> Pair:
+    """The tags and scores of the first `count` sorted keys, less those that tie with the next."""
+    tags, scores = np.full((len(keys), count), -1, np.int32), np.zeros((len(keys), count), np.int32)
+    for row in range(len(keys)):
+        for column, key in enumerate(keys[row, :count]):
+            if key >> 32 < keys[row, count] >> 32:
+                tags[row, column], scores[row, column] = np.int32(key), -(key >> 32)
+    return tags, scores
 
 
 @kernel

@@ -78,9 +78,7 @@ class Queries:
 
 def padded(rows: Ragged, width: int) -> Array:
     """(rows, width) The start of each row, then -1."""
-    places = rows.offsets[:-1, None] + np.arange(width)
-    values = np.append(rows.values, np.int32(-1))
-    return np.asarray(values[np.where(places < rows.offsets[1:, None], places, -1)])
+    return kernels.padded(rows.offsets, np.asarray(rows.values, np.int32), width)
 
 
 def top(tags: Array, scores: Array, count: int) -> tuple[Array, Array]:
@@ -89,15 +87,13 @@ def top(tags: Array, scores: Array, count: int) -> tuple[Array, Array]:
     A tie for the last place is left out whole. To break it by tag number would favour a training
     query's answer, whose own photo counts towards that number.
     """
-    keys = np.zeros((len(tags), max(tags.shape[1], count + 1)), np.int64)
-    keys[:, : tags.shape[1]] = np.maximum(scores, 0, dtype="f4").view(np.int32)
-    keys <<= 32
-    keys[:, : tags.shape[1]] |= ~tags.astype(np.uint32)
-    keys.sort()
-    best = keys[:, : -count - 2 : -1]
-    scores = (best >> 32).astype(np.int32).view("f4")
-    is_kept = scores[:, :-1] > scores[:, -1:]
-    return np.where(is_kept, ~best[:, :-1].astype(np.int32), -1), scores[:, :-1] * is_kept
+    bits = np.maximum(scores, 0, dtype="f4", order="C").view(np.int32)
+    keys = kernels.sort_keys(np.ascontiguousarray(tags, np.int32), bits, count + 1)
+    keys.partition(count)
+    best = keys[:, : count + 1]
+    best.sort()
+    tags, bits = kernels.leading(keys, count)
+    return tags, bits.view("f4")
 
 
 def total(values: Array) -> Array:

@@ -104,3 +104,13 @@ def test_retrieval_and_its_sums_equal_plain_code(tmp_path, seed):
         expected = {tag: w for tag, w in expected.items() if w and tag not in queries.given[query]}
         mixed = {tag: w for tag, w in zip(tags[query], totals[query], strict=True) if w > 0}
         assert mixed == pytest.approx(expected, 1e-4)
+
+
+@given(st.lists(st.integers(-1, 6), max_size=30), st.integers(1, 8))
+def test_top_equals_a_sort(scores, count):
+    tags = np.random.default_rng(0).permutation(len(scores)).astype(np.int32)
+    ranked = sorted(zip(scores, tags.tolist(), strict=True), key=lambda pair: (-pair[0], pair[1]))
+    floor = max(ranked[count][0] if count < len(ranked) else 0, 0)
+    kept = [pair for pair in ranked[:count] if pair[0] > floor]
+    found, values = top(tags[None], np.array([scores], float), count)
+    assert [*zip(values[0], found[0], strict=True)] == kept + [(0, -1)] * (count - len(kept))
