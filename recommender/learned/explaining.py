@@ -99,8 +99,6 @@ def _retrieved(found: CandidateGenerator, source: str, having: Array) -> Iterato
             yield Reason("place", f"used by {people(having[distances <= radius])} within {spelled}")
         case "item":
             yield Reason("item", f"given to this item by {people(having)}")
-        case "like item":
-            yield Reason("item", "goes with the item's other tags")
         case "day" if query.has_taken[0]:
             yield Reason("taken", "on other users' photos from around the date taken")
         case "day":

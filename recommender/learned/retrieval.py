@@ -19,7 +19,7 @@ USUAL_SIZE = 5  # where photos have more tags, the first four of those shrink in
 MAX_PROBES = 4000  # of one tag's runs, when looking for those that have another tag too
 PLACE_LEVELS, PER_LEVEL = np.array([0, 2, 5, 8, 11]), np.array([100, 120, 120, 100, 40])
 MAX_CONTACTS, CONTACTS, PER_CONTACT, MAX_GROUPS, PER_GROUP = 60, 200, 2, 12, 16
-POPULAR, ITEM_TAGS, ITEM_HINTED = 40, 40, 400
+POPULAR = 40
 MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september",
     "october", "november", "december",
@@ -161,14 +161,6 @@ class CandidateGenerator:
         item = self.sample(items.photos, spans[:, None, None], ITEM)
         self._add("item", item, item.normalized(item.votes, smoothing=0.5))
 
-        # An item with few posts lacks most of the tags that would suit it.
-        tags, shares = top(*self._tally([self._entries("item")]), ITEM_TAGS)
-        idf = np.log1p(len(self.corpus.users) / (self.queries.usage(tags).users + 1))
-        tags, shares = top(tags, shares * idf, MAX_LEADS)
-        hinted = self.having(tags, ITEM_HINTED)
-        weights = hinted.row_shares(1) * shares.ravel()[hinted.rows]
-        self._add("like item", hinted, 0.2 * hinted.normalized(weights))
-
     def _read_place(self) -> None:
         queries, lookups = self.queries, self.index.lookups
         spans = spans_around(lookups.places, queries.latitudes, queries.longitudes, PLACE_LEVELS)
@@ -267,17 +259,11 @@ class CandidateGenerator:
             offsets = np.arange(len(tags) + 1) * tags.shape[1]
             parts.append((offsets, tags.ravel(), np.full(tags.size, weight, "f4")))
         # The largest source goes last, so that it crowds out no other's tags.
-        parts += map(self._entries, sorted(self.sources, key="others".__eq__))
+        for name in sorted(self.sources, key="others".__eq__):
+            offsets, photos, tags = self.sources[name].entries
+            parts.append((offsets, tags, self.weights[name].take(photos)))
         given = self.queries.given
         parts.append((given.offsets, given.values, np.full(len(given.values), -np.inf, "f4")))
-        return self._tally(parts)
-
-    def _entries(self, source: str) -> tuple[Array, Array, Array]:
-        """The queries' offsets, and the tags of a source's photos with their weights."""
-        offsets, photos, tags = self.sources[source].entries
-        return offsets, tags, self.weights[source].take(photos)
-
-    def _tally(self, parts: list[tuple[Array, Array, Array]]) -> tuple[Array, Array]:
         ends, values, weights = zip(*parts, strict=True)
         spans = np.array(ends)
         spans[1:] += spans[:-1, -1:].cumsum(axis=0)

@@ -53,10 +53,8 @@ class TrainingQuerySampler:
         alone = int(count * ITEM_ALONE * len(with_item) / max(corpus.photo_count, 1))
         odds = np.where(self.sizes[self.usable] >= 4, 1, 0.1) * self._lateness(self.usable) ** 0.5
         completed = self._draw(self.usable, odds, int(count) - alone)
-        alone_photos = self._draw(with_item, self._lateness(with_item), alone)
-        self.photos = np.append(completed, alone_photos)
+        self.photos = np.append(completed, self._draw(with_item, self._lateness(with_item), alone))
         self.is_alone = np.arange(len(self.photos)) >= len(completed)
-        self.weights = np.append(np.ones(len(completed), "f4"), self._weights(alone_photos))
         self.texts = data.texts(corpus.photo_keys[self.photos])
         self.dates = np.sort(corpus.times[: corpus.photo_count : len(self.sizes) // 10_000 + 1])
 
@@ -64,12 +62,6 @@ class TrainingQuerySampler:
         """Higher for a user's latest photos, whose histories are those that queries meet."""
         later = self.corpus.user_photos[self.corpus.owners[photos] + 1] - photos
         return np.asarray(2 / np.sqrt(later + 1))
-
-    def _weights(self, photos: Array) -> Array:
-        """With a mean of 1. Light users run out of posts to draw, so each of theirs counts more."""
-        owners = self.corpus.owners[photos]
-        weights = np.bincount(owners)[owners] ** -0.3 * self._lateness(photos) ** 0.7
-        return np.asarray(weights * len(weights) / weights.sum(), "f4")
 
     def _draw(self, photos: Array, odds: Array, count: int) -> Array:
         """At random by their odds, giving heavy users no extra say."""
@@ -157,8 +149,7 @@ def tabulate(
     rngs = sampler.rng.spawn(len(batches))
 
     def replay(batch: int) -> tuple[dict[str, Array], Array, Array]:
-        rows, rng = batches[batch], rngs[batch]
-        return _rows(*sampler.queries(rows, rng), sampler.weights[rows], features, rng)
+        return _rows(*sampler.queries(batches[batch], rngs[batch]), features, rngs[batch])
 
     def scaled(batch: int) -> tuple[Array, Array, Array]:
         named, labels, weights = first[batch] if batch < len(first) else replay(batch)
@@ -176,7 +167,6 @@ def tabulate(
 def _rows(
     queries: Queries,
     hidden: Ragged,
-    weights: Array,
     features: FeatureFunction,
     rng: np.random.Generator,
 ) -> tuple[dict[str, Array], Array, Array]:
@@ -189,4 +179,4 @@ def _rows(
     cells = np.flatnonzero((rng.random(odds.shape) < odds) & (tags >= 0))
     rows, named = cells // CANDIDATES, features(found, tags, mixture)
     chosen = {name: x.take(cells if x.shape[1] > 1 else rows) for name, x in named.items()}
-    return chosen, is_right.take(cells), weights[rows] / odds.take(cells).astype("f4")
+    return chosen, is_right.take(cells), 1 / odds.take(cells).astype("f4")

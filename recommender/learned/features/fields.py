@@ -8,7 +8,7 @@ from tagfield.recommender.learned.neighbors import YEAR, IncidenceMatrix, Neighb
 from tagfield.recommender.learned.queries import normalized, total, unit, weighted
 from tagfield.recommender.learned.retrieval import pair_keys
 
-PER_ITEM = 30  # other users' posts that describe the item of each of the user's recent posts
+PER_ITEM = 10  # other users' posts that describe the item of each of the user's recent posts
 
 
 def place(c: Candidates) -> Features:
@@ -59,7 +59,6 @@ def item(c: Candidates) -> Features:
     has_item, share = c.queries.items[:, None] >= 0, c.shares["item"]
     yield "posts", posts.total(posts.votes)
     yield "share", share
-    yield "like item", c.shares["like item"]
     yield "users", on.sum(posts.votes)
     yield "smallest", on.max(1 / posts.sizes)
     yield "size", total(share)
