@@ -6,9 +6,9 @@ from math import inf
 
 from tagfield.config.crawl import CrawlSettings
 from tagfield.crawler.sources.source import is_higher
+from tagfield.db.bulk import cache_limit
 from tagfield.db.crawl import frontier as sql
 from tagfield.db.crawl.searches import owners_found
-from tagfield.db.crawl.state import cache_limit
 from tagfield.db.database import Database
 
 BATCH_SIZE = 50_000  # candidates

@@ -16,10 +16,11 @@ from tagfield.crawler.remembered import with_remembered
 from tagfield.crawler.sources.registry import SOURCES
 from tagfield.crawler.sources.seeds import SeedLookups
 from tagfield.crawler.work import ListWork
+from tagfield.db.bulk import cache_limit
 from tagfield.db.crawl import lists
 from tagfield.db.crawl.estimates import FETCHED, OPEN, Tallies
 from tagfield.db.crawl.lists import Mode
-from tagfield.db.crawl.state import cache_limit, crawl_state, marked_running, remember, seeds
+from tagfield.db.crawl.state import crawl_state, marked_running, remember, seeds
 from tagfield.db.database import Database
 from tagfield.db.tallies import row_counts
 

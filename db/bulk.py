@@ -2,6 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -21,6 +23,17 @@ type _Types = Mapping[str, pa.DataType]  # by SQL expression
 type _Cells = dict[str, bytes | list[float | None]]
 
 
+@contextmanager
+def cache_limit(db: Database, mib: int) -> Iterator[None]:
+    """Let SQLite keep this many MiB of pages for a while."""
+    usual = db.value("PRAGMA cache_size")
+    db.execute(f"PRAGMA cache_size = {-1024 * mib}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA cache_size = {usual}")
+
+
 def as_list(column: Column) -> Sequence[Any]:
     if isinstance(column, list | tuple):
         return column
@@ -33,15 +46,20 @@ def insert_columns(db: Database, sql: str, columns: Sequence[Column]) -> int:
 
     One statement a row is several times slower, because each journals the pages it touches.
     """
-    width, changed = len(columns), 0
+    width, length = len(columns), len(columns[0]) if columns else 0
     row = f"({','.join('?' * width)})"
-    for start in range(0, len(columns[0]) if width else 0, ROWS_PER_STATEMENT):
-        count = min(ROWS_PER_STATEMENT, len(columns[0]) - start)
+
+    def statement(start: int) -> tuple[str, list[Any]]:
+        count = min(ROWS_PER_STATEMENT, length - start)
         values: list[Any] = [None] * (count * width)
         for position, column in enumerate(columns):
             values[position::width] = as_list(column[start : start + count])
-        changed += db.execute(sql.format(rows=",".join([row] * count)), values).rowcount
-    return changed
+        return sql.format(rows=",".join([row] * count)), values
+
+    starts = range(0, length, ROWS_PER_STATEMENT)
+    with ThreadPoolExecutor(1) as other_core:  # it makes Python values while SQLite writes
+        ahead = partial(other_core.map, buffersize=8) if len(starts) > 4 else map
+        return sum(db.execute(*each).rowcount for each in ahead(statement, starts))
 
 
 def insert_rows(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from tagfield.db.bulk import insert_columns
+from tagfield.db.bulk import cache_limit, insert_columns
 from tagfield.db.database import Database
 from tagfield.db.photos import Rule, write_photos
 from tagfield.db.tallies import row_counts
@@ -82,9 +82,11 @@ class Importer:
         for kind, name, _ in upkeep:
             self.db.execute(f'DROP {kind} "{name}"')
         yield
-        self.db.execute("PRAGMA threads = 2")  # for sorting
-        for _, _, sql in upkeep:
-            self.db.execute(sql)
+        # SQLite sorts on other cores only what overflows its cache.
+        self.db.execute("PRAGMA threads = 2")
+        with cache_limit(self.db, 2):
+            for _, _, sql in upkeep:
+                self.db.execute(sql)
         self.db.execute(
             f"UPDATE tallies SET rows = (SELECT count(*) FROM {table}), revision = revision + ?"
             " WHERE name = ?",

@@ -1,8 +1,7 @@
 """What a store remembers of its crawl: settings, seeds, and whether it is running."""
 
 import json
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from tagfield.db.database import Database
@@ -47,16 +46,6 @@ def forget_crawl_state(db: Database, user_id: str) -> None:
         "contact_changes WHERE user_id = ?1 OR contact_id = ?1",
     ):
         db.execute(f"DELETE FROM {rows}", (user_id,))
-
-
-@contextmanager
-def cache_limit(db: Database, mib: int) -> Iterator[None]:
-    usual = db.value("PRAGMA cache_size")
-    db.execute(f"PRAGMA cache_size = {-1024 * mib}")
-    try:
-        yield
-    finally:
-        db.execute(f"PRAGMA cache_size = {usual}")
 
 
 def marked_running(db: Database) -> AbstractContextManager[None]:
