@@ -12,6 +12,7 @@ OPEN = ("pending", "failed")
 FETCHED = ("done", "held")
 # Seeds tend to be hubs, so a hop's growth is judged from this many lists of other users.
 SAMPLE = 20
+MAX_OVERTAKEN = 100  # lists that are still being read when later ones have been
 
 
 class Tally(NamedTuple):
@@ -30,7 +31,7 @@ class Tallies:
         self.rows = [Tally(*row) for row in db.execute("SELECT * FROM crawl_tallies WHERE lists")]
         self.stored = row_counts(db)
         # By hop, the contact lists that are read, but whose users are not yet admitted.
-        self.unfollowed = Counter(hop for _, _, hop in ready_to_follow(db))
+        self.unfollowed = Counter(hop for _, _, hop in ready_to_follow(db, MAX_OVERTAKEN))
 
     def matching(self, *states: str, **fields: Any) -> list[Tally]:
         return [

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import takewhile
 from typing import Any
 
 from tagfield.db.bulk import insert_columns
@@ -126,12 +125,19 @@ def move_edges(db: Database) -> None:
         db.execute(sql)
 
 
-def ready_to_follow(db: Database) -> Iterator[tuple[int, str, int]]:
-    """The id, owner and hop of the lists whose turn is next, up to one that is still being read."""
+def ready_to_follow(db: Database, passing: int = 0) -> Iterator[tuple[int, str, int]]:
+    """The id, owner and hop of the lists whose turn is next, up to one that is still being read.
+
+    `passing` is how many such lists to look past.
+    """
     sql = """SELECT id, owner, hop, state FROM crawl_lists
         WHERE to_follow AND state NOT IN ('failed', 'unwanted') ORDER BY hop, id"""
     with closing(db.execute(sql)) as rows:
-        yield from (row[:3] for row in takewhile(lambda row: row[3] != "pending", rows))
+        for list_id, owner, hop, state in rows:
+            if state != "pending":
+                yield list_id, owner, hop
+            elif (passing := passing - 1) < 0:
+                return
 
 
 def next_to_follow(db: Database) -> tuple[int, str, int] | None:
