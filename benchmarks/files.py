@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from measure import WORK, command, in_new_process, print_table
+from measure import WORK, command, in_new_process, print_table, process
 
 import tagfield
 from tagfield.db.database import Database
@@ -175,16 +175,18 @@ def make_file(name, store, path):
     FORMATS[name][1](path, photo_batches(store))
 
 
-def pandas_import(path, store):
-    """The same table and indexes, with no checking or merging."""
-    import pandas as pd
+# The same table and indexes, with no checking, merging or syncing to disk.
+PANDAS_IMPORT = """
+import sqlite3, sys
+import pandas as pd
 
-    with sqlite3.connect(store) as connection:
-        connection.execute("PRAGMA synchronous = OFF")
-        for chunk in pd.read_csv(path, dtype=str, keep_default_na=False, chunksize=200_000):
-            chunk.to_sql("photos", connection, if_exists="append", index=False)
-        connection.execute("CREATE UNIQUE INDEX by_id ON photos (photo_id)")
-        connection.execute("CREATE INDEX by_user ON photos (user_id)")
+with sqlite3.connect(sys.argv[2]) as connection:
+    connection.execute("PRAGMA synchronous = OFF")
+    for chunk in pd.read_csv(sys.argv[1], dtype=str, keep_default_na=False, chunksize=200_000):
+        chunk.to_sql("photos", connection, if_exists="append", index=False)
+    connection.execute("CREATE UNIQUE INDEX by_id ON photos (photo_id)")
+    connection.execute("CREATE INDEX by_user ON photos (user_id)")
+"""
 
 
 def pandas_table(store, name):
@@ -228,7 +230,7 @@ def import_rows(folder, world, photos, formats):
         in_new_process(make_file, name, world, path)
         load = partial(command, "import", store, path, "--json", *flags)
         has_peer = name == "csv" or name.endswith("dates")
-        peer = in_new_process(pandas_import, path, folder / "peer.db") if has_peer else None
+        peer = process("-c", PANDAS_IMPORT, path, folder / "peer.db") if has_peer else None
         cost = load()
         added = json.loads(cost.result)["tables"]["photos"]["added"]
         yield row(f"import {name}", cost, added, peer)
@@ -271,7 +273,8 @@ def main():
             rows = list(import_rows(folder, world, photos, [f for f in FORMATS if f in wanted]))
             rows += export_rows(folder, world, photos) if "export" in wanted else []
         print_table(
-            f"Files: {photos:,} simulated photos (only our commands include start-up)", rows
+            f"Files: {photos:,} simulated photos (commands and pandas' import include start-up)",
+            rows,
         )
 
 

@@ -47,11 +47,15 @@ def in_new_process(work, *arguments):
 
 def command(*arguments, python=sys.executable):
     """Run `tagfield ARGUMENTS` as a user would. The result is its standard output."""
-    line = [python, "-P", "-m", "tagfield", *map(str, arguments)]
+    return process("-m", "tagfield", *arguments, python=python)
+
+
+def process(*arguments, python=sys.executable):
+    line = [python, "-P", *map(str, arguments)]
     start = time.perf_counter()
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"failed: {' '.join(line)}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20, output)
