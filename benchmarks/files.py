@@ -115,6 +115,9 @@ def write_yfcc(path, batches):
                 cells[0], cells[1], cells[4] = row["photo_id"], row["user_id"], row["uploaded"]
                 cells[6], cells[9] = quote_plus(row["title"]), ""
                 cells[8] = ",".join(map(quote_plus, row["tags"].split()))
+                cells[3], cells[7], cells[22] = "2010-03-14 12:00:00.0", "", "0"
+                cells[10:13] = "-68.21", "44.35", "16"
+                cells[16] = "http://creativecommons.org/licenses/by/2.0/"
                 print(*cells, sep="\t", file=file)
 
 
