@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -41,25 +40,27 @@ def as_list(column: Column) -> Sequence[Any]:
     return values
 
 
+def longest_text(column: Column) -> int:
+    """The most characters in any value, without converting an Arrow array."""
+    if isinstance(column, list | tuple):
+        return max(map(len, column), default=0)
+    return pc.max(pc.utf8_length(column)).as_py() or 0
+
+
 def insert_columns(db: Database, sql: str, columns: Sequence[Column]) -> int:
     """Run `sql`, such as "INSERT INTO t (a, b) VALUES {rows}", and count the rows it changed.
 
     One statement a row is several times slower, because each journals the pages it touches.
     """
     width, length = len(columns), len(columns[0]) if columns else 0
-    row = f"({','.join('?' * width)})"
-
-    def statement(start: int) -> tuple[str, list[Any]]:
+    row, changed = f"({','.join('?' * width)})", 0
+    for start in range(0, length, ROWS_PER_STATEMENT):
         count = min(ROWS_PER_STATEMENT, length - start)
         values: list[Any] = [None] * (count * width)
         for position, column in enumerate(columns):
             values[position::width] = as_list(column[start : start + count])
-        return sql.format(rows=",".join([row] * count)), values
-
-    starts = range(0, length, ROWS_PER_STATEMENT)
-    with ThreadPoolExecutor(1) as other_core:  # it makes Python values while SQLite writes
-        ahead = partial(other_core.map, buffersize=8) if len(starts) > 4 else map
-        return sum(db.execute(*each).rowcount for each in ahead(statement, starts))
+        changed += db.execute(sql.format(rows=",".join([row] * count)), values).rowcount
+    return changed
 
 
 def insert_rows(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from tagfield.db import wal
 from tagfield.db.bulk import cache_limit, insert_columns
 from tagfield.db.database import Database
 from tagfield.db.photos import Rule, write_photos
@@ -61,6 +62,7 @@ class Importer:
         self.withheld = 0  # pool rows whose photo may be a forgotten user's
         self._last_user = db.value("SELECT coalesce(max(id), 0) FROM users")
         self._rule: Rule = "replace tags" if replace_tags else "add"
+        self._is_first = not self.count("photos")
 
     def count(self, table: str) -> int:
         tallied = row_counts(self.db)
@@ -84,7 +86,7 @@ class Importer:
         yield
         # SQLite sorts on other cores only what overflows its cache.
         self.db.execute("PRAGMA threads = 2")
-        with cache_limit(self.db, 2):
+        with cache_limit(self.db, 2), wal.flushing(self.db.path):
             for _, _, sql in upkeep:
                 self.db.execute(sql)
         self.db.execute(
@@ -104,7 +106,9 @@ class Importer:
         if table == "photos":
             if columns["source"].unique().to_pylist() == ["import"]:
                 del columns["source"]  # the default, and each value costs time to bind
-            self.changed[table] += write_photos(self.db, columns, self._rule)
+            self.changed[table] += write_photos(
+                self.db, columns, self._rule, likely_new=self._is_first
+            )
             return
         # OR FAIL spares SQLite a journal for each statement; any failure undoes the whole import.
         sql = f"INSERT OR FAIL INTO {table} ({', '.join(columns)}) VALUES {{rows}}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from tagfield.core.errors import InputError
 from tagfield.core.fields import PHOTO_FIELDS, PLACE, TAG_LIMIT
-from tagfield.db.bulk import Column, as_list, insert_columns
+from tagfield.db.bulk import Column, as_list, insert_columns, longest_text
 from tagfield.db.database import Database
 
 type Rule = Literal["add", "replace tags", "mirror"]
@@ -31,7 +31,9 @@ class TooManyTags(InputError):
         self.photo_id = photo_id
 
 
-def write_photos(db: Database, photos: Mapping[str, Column], rule: Rule = "add") -> int:
+def write_photos(
+    db: Database, photos: Mapping[str, Column], rule: Rule = "add", *, likely_new: bool = False
+) -> int:
     """Add or update photos in the caller's transaction, and count those added or changed.
 
     Args:
@@ -42,6 +44,7 @@ def write_photos(db: Database, photos: Mapping[str, Column], rule: Rule = "add")
             "mirror" is for what Flickr shows now: an unknown value erases the stored one, so
             that a withdrawn place goes. A crawl cannot be asked to mend its input, so "mirror"
             also cuts tags to the limit and skips a photo that has another owner.
+        likely_new: Try a plain insert first, which is faster unless some photo is stored already.
 
     Raises:
         OwnerClash, TooManyTags: The caller must roll back.
@@ -64,10 +67,9 @@ def write_photos(db: Database, photos: Mapping[str, Column], rule: Rule = "add")
         return within_limit(photo_id, "\t".join(filter(None, [stored, *new])))
 
     columns = dict(photos)
-    if "tags" in columns:
-        tags = columns["tags"] = as_list(columns["tags"])
-        if max(map(len, tags), default=0) >= TAG_LIMIT:
-            columns["tags"] = [*map(within_limit, as_list(columns["photo_id"]), tags, strict=True)]
+    if longest_text(columns.get("tags", [])) >= TAG_LIMIT:
+        ids, tags = as_list(columns["photo_id"]), as_list(columns["tags"])
+        columns["tags"] = [*map(within_limit, ids, tags, strict=True)]
     latest = _mirrored(columns) if rule == "mirror" else _merged(rule)
     names, values = ", ".join(["source", *latest]), ", ".join([_SOURCE, *latest.values()])
     clash = "0"
@@ -76,10 +78,12 @@ def write_photos(db: Database, photos: Mapping[str, Column], rule: Rule = "add")
         db.connection.create_function("note_clash", 2, note_clash)
         db.connection.create_function("with_new_tags", 3, with_new_tags)
     # OR FAIL spares SQLite a journal for each statement; a failure undoes the whole transaction.
-    sql = f"""INSERT OR FAIL INTO photos ({", ".join(columns)}) VALUES {{rows}}
-        ON CONFLICT (photo_id) DO UPDATE SET ({names}) = ({values})
+    insert = f"INSERT OR FAIL INTO photos ({', '.join(columns)}) VALUES {{rows}} ON CONFLICT DO"
+    upsert = f"""{insert} UPDATE SET ({names}) = ({values})
         WHERE iif(user_id = excluded.user_id, ({names}) IS NOT ({values}), {clash})"""
-    changed = insert_columns(db, sql, list(columns.values()))
+    changed = insert_columns(db, f"{insert} NOTHING", [*columns.values()]) if likely_new else 0
+    if changed < len(columns["photo_id"]):
+        changed += insert_columns(db, upsert, [*columns.values()])
     if refusals and rule != "mirror":
         raise refusals[0]
     return changed

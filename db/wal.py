@@ -8,9 +8,11 @@ the token of the file that it continues, and of no other.
 import os
 import secrets
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from tagfield.core.errors import StoreError
 
@@ -41,6 +43,15 @@ def stamp(connection: sqlite3.Connection, store: Path) -> None:
         "UPDATE last_commit SET previous = token, token = ?, store = ?",
         (TOKEN_PREFIX + secrets.token_hex(16), os.fsencode(store)),
     )
+
+
+@contextmanager
+def flushing(store: Path) -> Iterator[None]:
+    """Send the log to the disk meanwhile, which the commit would otherwise wait for."""
+    with Path(f"{store}-wal").open("r+b") as log, ThreadPoolExecutor(1) as other_thread:
+        flushed = other_thread.submit(os.fsync, log.fileno())
+        yield
+        flushed.result()
 
 
 def last_written_at(connection: sqlite3.Connection) -> Path | None:

@@ -44,6 +44,15 @@ def test_only_views_can_change_without_making_a_build_stale(db, name):
     assert (revisions(db) == before) == (name == "views")
 
 
+@pytest.mark.parametrize("likely_new", [False, True])
+def test_photos_that_are_likely_new_are_still_merged_and_counted(db, likely_new):
+    write(db, tags="a")
+    photos = {"photo_id": ["1", "2"], "user_id": ["ann"] * 2, "tags": pa.array(["b", "c"])}
+    with db.writing():
+        assert write_photos(db, photos, likely_new=likely_new) == 2
+    assert db.execute("SELECT tags FROM photos ORDER BY id").fetchall() == [("a\tb",), ("c",)]
+
+
 def test_adding_keeps_what_is_not_given(db):
     write(db, tags="a\tb", title="Fog", license=4, **PLACED)
     assert write(db, tags="b", title="", license=None, latitude=None) == 0
