@@ -43,7 +43,7 @@ def api():
         f"{NOTICE} [Python](../python.md) has examples. A method's `**settings` are the flags of "
         "[its command](commands.md), with underscores.",
     ]
-    for name in sorted(set(tagfield.__all__) - {"__version__"}, key=str.lower):
+    for name in sorted((name for name in tagfield.__all__ if name[0] != "_"), key=str.lower):
         value = getattr(tagfield, name)
         parts += [f"## tagfield.{name}", described(name, value)]
         for member, attribute in vars(value).copy().items() if inspect.isclass(value) else ():
