@@ -37,7 +37,7 @@ COMPLETIONS = 32  # further candidates for a prefix from the mixture, and as man
 class LearnedSettings(MethodSettings):
     training_queries: int = Field(40_000, ge=100, le=200_000, description="the most to train on")
     members: int = Field(2, ge=1, le=16, description="networks whose log odds are averaged")
-    epochs: float = Field(1.25, gt=0, le=100, description="passes of each over the training table")
+    epochs: float = Field(2, gt=0, le=100, description="passes of each over the training table")
 
 
 @dataclass(frozen=True)

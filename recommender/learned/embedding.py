@@ -18,7 +18,7 @@ from tagfield.etl.index.build import Index
 from tagfield.etl.index.corpus import Corpus
 from tagfield.recommender.learned import kernels
 from tagfield.recommender.learned.neighbors import MAX_TAGS, IncidenceMatrix, Neighbors, mean_size
-from tagfield.recommender.learned.queries import Queries, total, unit, weighted
+from tagfield.recommender.learned.queries import Queries, dotted, total, unit, weighted
 from tagfield.recommender.learned.spelling import numbers
 
 FOLDS, DIMENSIONS, POWER_STEPS = 4, 64, 3
@@ -122,7 +122,7 @@ class FoldEmbedding:
         return unit(weighted(amounts * self.weights, self.vectors))
 
     def cosines(self, direction: Array) -> Array:
-        return np.asarray((self.vectors @ direction[..., None])[..., 0])
+        return dotted(self.vectors, direction)
 
     def among_others(self, amounts: Array) -> Array:
         """How far the sum of a query's other candidates goes along each."""

@@ -15,12 +15,15 @@ from tagfield.core.arrays import Array
 from tagfield.core.compiled import in_threads, simd_kernel
 from tagfield.core.reporter import Reporter
 
-WIDTHS = (64, 32, 1)
-BATCH_SIZE, MIN_STEPS, WARM_UP_STEPS = 1024, 150, 50
-LEARNING_RATE, WEIGHT_DECAY = 0.007, 0.05
+WIDTHS = (64, 32, 32, 1)
+BATCH_SIZE, MIN_STEPS, WARM_UP_STEPS = 2048, 100, 40
+LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.05
 STEPS_PER_BASIS = 40
+SMALL_ERROR = 0.15
 LEVELS = 20  # in a standard deviation, when an input is kept as a byte
-BLOCK = 32  # rows of one product when answering
+BLOCK, CHUNK = 32, 1024  # when answering: rows of one product, and rows that stay in the cache
+# Platt scaling, chosen on validation splits. New photos are less predictable than replayed ones.
+PLATT_SLOPE, PLATT_INTERCEPT = 0.95, -0.1
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,12 @@ def probabilities(members: Array, inputs: Array) -> Array:
     width = inputs.shape[1]
     networks = [_layers(parameters, width) for parameters in members]
     log_odds = np.zeros(len(inputs))
-    for start in range(0, len(inputs), BATCH_SIZE):  # which stays in the cache
-        rows = slice(start, start + BATCH_SIZE)
+    for start in range(0, len(inputs), CHUNK):
+        rows = slice(start, start + CHUNK)
         blocks = np.ascontiguousarray(inputs[rows]).reshape(-1, BLOCK, width)
         for layers in networks:
             log_odds[rows] += _forward(layers, blocks)[-1].ravel()
-    return sigmoid(log_odds / len(members))
+    return sigmoid(PLATT_SLOPE * log_odds / len(members) + PLATT_INTERCEPT)
 
 
 class Table(NamedTuple):
@@ -121,10 +124,14 @@ def _train(table: Table, steps: int, rng: np.random.Generator) -> Array:
         rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps)
         *outputs, scores = _forward(layers, table.inputs.take(rows, 0) * np.float32(1 / LEVELS))
         error = (sigmoid(scores) - table.labels[rows, None]) * table.weights[rows, None]
+        # Most rows are nearly right. Only a weighted sample of those is backpropagated.
+        kept = np.flatnonzero(np.abs(error[:, 0]) > SMALL_ERROR * rng.random(len(error)))
+        error = np.copysign(np.maximum(np.abs(error[kept]), SMALL_ERROR), error[kept])
         for depth in reversed(range(len(layers))):
-            gradient = np.vstack([outputs[depth].T @ error, error.sum(axis=0)])
+            inputs = outputs[depth].take(kept, 0)
+            gradient = np.vstack([inputs.T @ error, error.sum(axis=0)])
             if depth:
-                error = error.dot(layers[depth][:-1].T) * _slope(outputs[depth])
+                error = error.dot(layers[depth][:-1].T) * _slope(inputs)
             optimizers[depth].update(gradient, step, rate)
     return parameters
 

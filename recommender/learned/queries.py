@@ -113,3 +113,8 @@ def unit(vectors: Array) -> Array:
 def weighted(weights: Array, rows: Array) -> Array:
     """The sum of `rows` (queries, n, candidates) by their `weights` (queries, n)."""
     return np.asarray((weights[:, None].astype("f4") @ rows)[:, 0])
+
+
+def dotted(rows: Array, vectors: Array) -> Array:
+    """(queries, n) The dot products of `rows` (queries, n, d) and `vectors` (queries, d)."""
+    return np.asarray((rows @ vectors[..., None].astype("f4"))[..., 0])

@@ -27,7 +27,7 @@ FAMILIES: dict[str, Callable[[Candidates], Features]] = {
         mixture,
         *(own.personal, own.recency, own.sequence, own.style),
         *(others.collective, others.second_order, others.contacts),
-        *(fields.place, fields.item, fields.date),
+        *(fields.place, fields.item, fields.adoption, fields.date),
         *(related.topic, related.taste),
         *(words.letters, words.text),
     )

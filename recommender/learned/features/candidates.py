@@ -60,13 +60,16 @@ class Candidates:
 
     @cached_property
     def recent(self) -> Array:
-        """(queries, RECENT, candidates) Whether each of the user's newest runs has each tag."""
-        own = self.found.sources["own"]
-        return self.on["own"].dense(own.positions.astype(int), np.ones(len(own)), RECENT)
+        return self.newest(RECENT)
 
-    def of_recent(self, values: Array, missing: float = 0) -> Array:
-        """(queries, RECENT) The values of the user's newest runs."""
-        own, steps = self.found.sources["own"], np.arange(RECENT)
+    def newest(self, count: int) -> Array:
+        """(queries, count, candidates) Whether each of the user's newest runs has each tag."""
+        own = self.found.sources["own"]
+        return self.on["own"].dense(own.positions.astype(int), np.ones(len(own)), count)
+
+    def of_recent(self, values: Array, missing: float = 0, count: int = RECENT) -> Array:
+        """(queries, count) The values of the user's newest runs."""
+        own, steps = self.found.sources["own"], np.arange(count)
         places = np.where(steps < own.counts[:, None], own.offsets[:-1, None] + steps, -1)
         return np.append(values, missing).astype("f4")[places]
 

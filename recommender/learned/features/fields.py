@@ -5,10 +5,10 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.recommender.learned.features.candidates import RECENT, Candidates, Features
 from tagfield.recommender.learned.neighbors import YEAR, IncidenceMatrix, Neighbors, meters
-from tagfield.recommender.learned.queries import normalized, total, unit, weighted
+from tagfield.recommender.learned.queries import dotted, normalized, total, unit, weighted
 from tagfield.recommender.learned.retrieval import pair_keys
 
-PER_ITEM = 10  # other users' posts that describe the item of each of the user's recent posts
+ITEMS, PER_ITEM = 96, 10  # the user's newest posts, and other users' on the item of each
 
 
 def place(c: Candidates) -> Features:
@@ -52,11 +52,11 @@ def place(c: Candidates) -> Features:
 
 
 def item(c: Candidates) -> Features:
-    """Other users' tags on the item, and how the user has tagged items like it."""
+    """Other users' tags on the item."""
     if "item" not in c.on:
         return
-    found, on, posts = c.found, c.on["item"], c.found.sources["item"]
-    has_item, share = c.queries.items[:, None] >= 0, c.shares["item"]
+    on, share = c.on["item"], c.shares["item"]
+    posts, own = c.found.sources["item"], c.found.sources["own"]
     yield "posts", posts.total(posts.votes)
     yield "share", share
     yield "users", on.sum(posts.votes)
@@ -66,43 +66,65 @@ def item(c: Candidates) -> Features:
     yield "user nearest", on.max(c.like_user(on))
     yield "given", on.share(posts.votes * c.shared(posts) ** 2, 0.5)
     yield "for user", normalized(share * np.sqrt(c.habit))
-
-    own, lookup = found.sources["own"], found.index.lookups.items
-    items = np.where(has_item, c.of_recent(own.items, -1), -1).astype(np.int64)
-    others = found.sample(lookup.photos, lookup.spans(items)[:, :, None], PER_ITEM)
-    on_others = others.incidence(c.tags)
-    offered = on_others.dense(others.rows % RECENT, others.row_shares(0.5), RECENT)
-    met, agreed = _agreement(c, on_others, posts)
-    yield "met", on.sum(met)
-    yield "agreed", on.max(agreed / (met + 1))
-    yield "agreed best", posts.total(agreed / (met + 1), highest=True)
-    vector = unit(np.sqrt(share) * c.idf)
-    scaled = np.sqrt(offered) * c.idf[:, None]
-    cosines = (scaled @ vector[..., None])[..., 0] / np.sqrt((scaled**2).sum(axis=2) + 4)
-    decay = 1 / np.sqrt(np.arange(3, RECENT + 3, dtype="f4")) * has_item
-    yield "own similar", weighted(normalized(decay * cosines**3), c.recent)
-    yield "last similar", cosines[:, :1]
-    offers, adopted = weighted(decay, offered), weighted(decay, offered * c.recent)
-    yield "offered", offers
-    yield "adopted", adopted
-    yield "unprompted", weighted(decay, c.recent * (offered == 0))
-    yield "adoption", total(adopted) / (total(offers) + 0.3)
-    prompted = total(weighted(decay, c.recent * (offered > 0)))
-    yield "prompted", prompted / (total(decay * offered.any(axis=2) * c.of_recent(own.sizes)) + 0.3)
     yield "own same", c.on["own"].sum((own.items == own.each(c.queries.items)) & (own.items >= 0))
 
 
-def _agreement(c: Candidates, on: IncidenceMatrix, posts: Neighbors) -> tuple[Array, Array]:
+def adoption(c: Candidates) -> Features:
+    """The user's tags on their earlier items, beside the tags that others gave those."""
+    if "item" not in c.on:
+        return
+    found, on, posts = c.found, c.on["item"], c.found.sources["item"]
+    own, lookup, share = found.sources["own"], found.index.lookups.items, c.shares["item"]
+    has_item, used = c.queries.items[:, None] >= 0, c.newest(ITEMS)
+    items = np.where(has_item, c.of_recent(own.items, -1, ITEMS), -1).astype(np.int64)
+    others = found.sample(lookup.photos, lookup.spans(items)[:, :, None], PER_ITEM)
+    on_others, sizes = others.incidence(c.tags), c.of_recent(own.sizes, count=ITEMS)
+    met, agreed = _agreement(used, sizes, on_others, posts)
+    yield "met", on.sum(met)
+    yield "agreed", on.max(agreed / (met + 1))
+    yield "agreed best", posts.total(agreed / (met + 1), highest=True)
+
+    offered = on_others.dense(others.rows % ITEMS, others.row_shares(0.5), ITEMS)
+    is_offered = np.sign(offered)
+    unprompted = used - used * is_offered
+    decay = np.arange(3, ITEMS + 3, dtype="f4") ** -0.5 * has_item
+    offers, adopted = weighted(decay, offered), weighted(decay, offered * used)
+    yield "offered", offers
+    yield "adopted", adopted
+    yield "unprompted", weighted(decay, unprompted)
+    yield "adoption", total(adopted) / (total(offers) + 0.3)
+    prompted = total(weighted(decay, used - unprompted))
+    yield "prompted", prompted / (total(decay * offered.any(axis=2) * sizes) + 0.3)
+
+    vector = unit(np.sqrt(share) * c.idf) * c.idf
+    cosines = dotted(np.sqrt(offered), vector) / np.sqrt(dotted(offered, c.idf**2) + 4)
+    yield "similar", weighted(normalized(decay * cosines**3), used)
+    yield "last similar", cosines[:, :1]
+    yield "mean similarity", weighted(decay * cosines, used) / (weighted(decay, used) + 0.05)
+    yield "usual similarity", total(decay * cosines) / (total(decay * (sizes > 0)) + 0.05)
+
+    # P(the user's tag | another's tag on the same item), summed over this item's tags.
+    weights = decay * dotted(offered, share / (offers + 0.15))
+    yield "translated", weighted(weights, used)
+    yield "translatable", total(weights)
+    rarity = np.sqrt(share) * c.idf / (weighted(decay, is_offered) + 0.3)
+    weights = normalized(decay * dotted(is_offered, rarity))
+    yield "translated rare", weighted(weights, used)
+    yield "translated unprompted", weighted(weights, unprompted)
+
+
+def _agreement(
+    used: Array, sizes: Array, on: IncidenceMatrix, posts: Neighbors
+) -> tuple[Array, Array]:
     """For the owner of each of `posts`: on how many of the user's recent items they have a post
     (`on`), and the sum of the Jaccard similarities of their tags and the user's there."""
-    others, width = on.neighbors, c.tags.shape[1]
-    is_shared = c.recent.reshape(-1, width)[others.rows[on.photos], on.cells % width]
+    others, width = on.neighbors, on.tags.shape[1]
+    is_shared = used.reshape(-1, width)[others.rows[on.photos], on.cells % width]
     shared = np.bincount(on.photos, is_shared, len(others))
-    sizes = c.of_recent(c.found.sources["own"].sizes).ravel()[others.rows]
-    keys = pair_keys(others.rows // RECENT, others.owners), pair_keys(posts.rows, posts.owners)
+    keys = pair_keys(others.rows // ITEMS, others.owners), pair_keys(posts.rows, posts.owners)
     pairs, numbers = np.unique(np.concatenate(keys), return_inverse=True)
     earlier, present = np.split(numbers, [len(others)])
-    jaccard = shared / (sizes + others.sizes - shared)
+    jaccard = shared / (sizes.ravel()[others.rows] + others.sizes - shared)
     met, agreed = (np.bincount(earlier, weights, len(pairs)) for weights in (None, jaccard))
     return met[present], agreed[present]
 
