@@ -55,22 +55,20 @@ def contacts_among(db: Database, user_ids: list[str]) -> list[tuple[str, str]]:
     ).fetchall()
 
 
-def places_and_dates(db: Database, stride: int) -> Iterable[tuple[float | None, ...]]:
-    """Longitude, latitude and date taken of every `stride`th photo, if it has any of them."""
+def sampled_fields(db: Database, stride: int) -> Iterable[tuple[float | None, ...]]:
+    """Longitude, latitude, date taken and licence of every `stride`th photo that has any."""
     return db.execute(
-        "SELECT longitude, latitude, taken FROM photos"
-        " WHERE id % ? = 0 AND coalesce(latitude, taken) NOTNULL",
+        """
+        WITH RECURSIVE sample (id) AS (
+            SELECT min(id) FROM photos
+            UNION ALL
+            SELECT id + ? FROM sample WHERE id < (SELECT max(id) FROM photos)
+        )
+        SELECT longitude, latitude, taken, license FROM sample CROSS JOIN photos USING (id)
+        WHERE coalesce(latitude, taken, license) NOTNULL
+        """,
         (stride,),
     )
-
-
-def photos_by_license(db: Database, stride: int) -> list[tuple[int, int]]:
-    """Each known licence and its count among every `stride`th photo, the commonest first."""
-    return db.execute(
-        "SELECT license, count(*) FROM photos WHERE id % ? = 0 AND license NOTNULL"
-        " GROUP BY 1 ORDER BY 2 DESC, 1",
-        (stride,),
-    ).fetchall()
 
 
 def evaluation_outlines(db: Database) -> list[dict[str, Any]]:

@@ -25,7 +25,7 @@ DERIVED_TABLES = {
     "influence": ("influence",),
 }
 # Raise it when any stage's files change, so that `build` makes them again.
-LAYOUT = 1
+LAYOUT = 2
 MODEL_PREFIX = "model:"
 MAX_MODELS_PER_METHOD = 32
 

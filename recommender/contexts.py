@@ -12,7 +12,7 @@ from tagfield.core.compiled import kernel, scratch
 from tagfield.etl.index.build import Index
 from tagfield.etl.index.counting import ANY_TAG, CsrCounts, PhotoSets, count_rows
 from tagfield.recommender.kernels import GivenRows, Totals, add_photos
-from tagfield.recommender.large_contexts import count_densely, is_large, pooled_ranges
+from tagfield.recommender.large_contexts import count_densely, is_large, pool_entries, pooled_ranges
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.training_data import TrainingData
 
@@ -84,10 +84,13 @@ def photo_ranges(data: TrainingData, settings: ContextSettings, user: int) -> tu
 class _Photos:
     """A context's sets of corpus photos, and the counts that do not depend on the given tags."""
 
-    def __init__(self, index: Index, ranges: list[tuple[Array, Array]]) -> None:
+    def __init__(
+        self, index: Index, ranges: list[tuple[Array, Array]], groups: Array = NOBODY
+    ) -> None:
+        """`groups` are those whose pools make up the one set, if any do."""
         starts, stops = zip(*ranges, strict=True)
         offsets = np.array([0, *accumulate(map(len, starts))])
-        self._index = index
+        self._index, self._groups = index, groups
         joined = map(np.concatenate, (starts, stops)) if len(ranges) > 1 else ranges[0]
         self.sets = PhotoSets(offsets, *joined)
 
@@ -100,10 +103,13 @@ class _Photos:
         """A row of o(s) for each set, and each row's sum."""
         corpus, starts, stops = self._index.corpus, self.sets.starts, self.sets.stops
         sets = np.arange(len(self.sets.offsets) - 1)
-        if len(sets) == 1 and is_large(corpus, starts, stops):
-            rows = count_densely(corpus, starts, stops)
-        else:
+        if len(sets) > 1 or not is_large(corpus, starts, stops):
             rows, _ = self.count(np.full(len(sets), ANY_TAG, np.int32), sets)
+        elif len(self._groups):
+            entries = pool_entries(corpus, self._groups)
+            rows = count_densely(self._index.pool_tags, len(corpus.tags), *entries)
+        else:
+            rows = count_densely(corpus.photo_tags, len(corpus.tags), starts, stops)
         return rows, _sums(rows)
 
 
@@ -120,12 +126,14 @@ def _photos_of(data: TrainingData, settings: ContextSettings, users: list[int]) 
     if len(users) > 1:
         return _Photos(data.index, [photo_ranges(data, settings, user) for user in users])
     recent: dict[int, _Photos] = data.once(_key(settings), dict)
-    photos = recent.pop(users[0], None) or _Photos(
-        data.index, [photo_ranges(data, settings, *users)]
-    )
-    recent[users[0]] = photos
-    for user in list(recent)[:-RECENT_USERS]:
-        recent.pop(user, None)
+    (user,) = users
+    if not (photos := recent.pop(user, None)):
+        is_pooled = settings.context == "groups" and user >= 0
+        groups = data.corpus.memberships[user] if is_pooled else NOBODY
+        photos = _Photos(data.index, [photo_ranges(data, settings, user)], groups)
+    recent[user] = photos
+    for earlier in list(recent)[:-RECENT_USERS]:
+        recent.pop(earlier, None)
     return photos
 
 

@@ -2,6 +2,7 @@
 
 import calendar
 import time
+from collections import Counter
 from collections.abc import Iterator
 from math import ceil
 
@@ -10,7 +11,7 @@ import numpy as np
 from tagfield.core.arrays import Array
 from tagfield.core.fields import license_name
 from tagfield.core.wording import counted
-from tagfield.db.overview import photos_by_license, places_and_dates
+from tagfield.db.overview import sampled_fields
 from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.pseudonyms import PLACE_DECIMALS
 from tagfield.report import charts
@@ -19,8 +20,8 @@ from tagfield.report.maps import Frame, cells, photo_map
 from tagfield.report.network import shortened
 from tagfield.report.source import Source
 
-MAX_PHOTOS_READ, MAX_PHOTOS_PER_LABEL = 1_000_000, 50_000
-MAX_LABELS, MIN_LABEL_USERS = 6, 3
+MAX_PHOTOS_READ, MAX_PHOTOS_PER_LABEL = 200_000, 10_000
+MAX_LABELS, MIN_LABEL_USERS, MAX_PLACES_LABELLED = 6, 3, 2_000_000
 MAX_YEARS, MAX_LICENSES = 40, 12
 KM_PER_DEGREE = 111.2
 # The least height of a map in degrees, and the least that a closer one would be worth.
@@ -31,12 +32,13 @@ LEAD = "Where and when the photos were taken, tagged or not, and under which lic
 
 def photos_section(source: Source) -> Section:
     stride = max(1, ceil(source.counts["photos"] / MAX_PHOTOS_READ))
-    rows = np.fromiter(places_and_dates(source.db, stride), np.dtype((np.float64, 3)))
-    places, taken = rows[~np.isnan(rows[:, 0]), :2], rows[~np.isnan(rows[:, 2]), 2]
+    rows = np.array([*sampled_fields(source.db, stride)], np.float64).reshape(-1, 4)
+    places = rows[~np.isnan(rows[:, 0]), :2]
+    taken, licensed = (column[~np.isnan(column)] for column in rows.T[2:])
     parts = {
         "places": list(_maps(source, places, stride)),
         "dates taken": list(_dates(taken, stride)),
-        "licences": list(_licenses(source, stride)),
+        "licences": list(_licenses(licensed, stride)),
     }
     maps, dates, licenses = parts.values()
     missing = [name for name, blocks in parts.items() if not blocks]
@@ -97,6 +99,8 @@ def _map(
 def _labels(corpus: Corpus, frame: Frame, centres: Array) -> dict[str, Array]:
     """Tags for the fullest cells, far enough apart that they cannot overlap."""
     fields, room = corpus.fields, frame.cell * (60, 7)
+    step = len(fields.latitude) // MAX_PLACES_LABELLED + 1
+    latitudes, longitudes = fields.latitude[::step].copy(), fields.longitude[::step]
     labels: dict[str, Array] = {}
     for _ in range(MAX_LABELS):
         if not len(centres):
@@ -104,8 +108,8 @@ def _labels(corpus: Corpus, frame: Frame, centres: Array) -> dict[str, Array]:
         centre = centres[-1]
         centres = centres[np.any(np.abs(centres - centre) > room, axis=1)]
         (west, south), (east, north) = centre - 1.5 * frame.cell, centre + 1.5 * frame.cell
-        band = np.flatnonzero((south <= fields.latitude) & (fields.latitude <= north))
-        photos = band[(west <= fields.longitude[band]) & (fields.longitude[band] <= east)]
+        band = np.flatnonzero((south <= latitudes) & (latitudes <= north))
+        photos = step * band[(west <= longitudes[band]) & (longitudes[band] <= east)]
         if tag := _typical_tag(corpus, photos[:: len(photos) // MAX_PHOTOS_PER_LABEL + 1]):
             labels.setdefault(shortened(tag, 20), centre)
     return labels
@@ -143,8 +147,8 @@ def _dates(taken: Array, stride: int) -> Iterator[Block]:
     yield Chart("taken-by-month", "Photos by month taken", caption, draw, THIRD)
 
 
-def _licenses(source: Source, stride: int) -> Iterator[Block]:
-    if not (counts := photos_by_license(source.db, stride)):
+def _licenses(numbers: Array, stride: int) -> Iterator[Block]:
+    if not (counts := Counter(np.sort(numbers.astype(np.int64)).tolist()).most_common()):
         return
     bars = {license_name(number): count * stride for number, count in counts[:MAX_LICENSES]}
     if others := sum(count for _, count in counts[MAX_LICENSES:]):

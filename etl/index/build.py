@@ -25,6 +25,7 @@ class Index:
     corpus: Corpus
     postings: Postings
     lookups: Lookups
+    pool_tags: Ragged  # those of each of `corpus.pools.values`, so that a pool is read in one piece
     top: CsrCounts  # each tag's TOP co-occurring tags, best first
     common: CsrCounts  # the whole rows of the first, commonest, tags
 
@@ -49,7 +50,15 @@ def build_index(
 ) -> Index:
     postings = invert(corpus.photo_tags, corpus.owners, len(corpus.tags))
     common = int(np.count_nonzero(corpus.tag_photos >= COMMON_TAG_PHOTOS))
-    return Index(corpus, postings, Lookups.of(corpus), *counter(corpus, postings, common, reporter))
+    counts = counter(corpus, postings, common, reporter)
+    return Index(corpus, postings, Lookups.of(corpus), _pool_tags(corpus), *counts)
+
+
+def _pool_tags(corpus: Corpus) -> Ragged:
+    tags, photos = corpus.photo_tags, corpus.pools.values
+    chunks = np.array_split(photos, len(photos) // RUNS_PER_CHUNK + 1)  # `take` needs much memory
+    values = np.concatenate([tags.take(chunk).values for chunk in chunks])
+    return Ragged.of_lengths(tags.offsets[photos + 1] - tags.offsets[photos], values)
 
 
 def cooccurrence(

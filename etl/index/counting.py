@@ -203,12 +203,14 @@ def _tally(
         if last < starts[span]:
             run = seek(lasts, run, starts[span])
             continue
+        has_more = run + 2 * AHEAD < len(tag_runs)  # the next tag's too, which a build reads next
+        if has_more:
+            prefetch(runs, tag_runs[run + 2 * AHEAD])
         first = last + 1 - runs[last]
         if first >= stops[span]:
             span = seek(stops, span, first + 1)
             continue
-        if run + 2 * AHEAD < len(tag_runs):  # into the next tag's runs, which a build reads next
-            prefetch(runs, tag_runs[run + 2 * AHEAD])
+        if has_more:
             prefetch(photo_tags[0], tag_runs[run + 2 * AHEAD])
             prefetch(photo_tags[1], photo_tags[0][tag_runs[run + AHEAD]])
         weight = min(last + 1, stops[span]) - max(first, starts[span])

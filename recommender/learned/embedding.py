@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-lazy from scipy import sparse
+lazy from scipy import linalg, sparse
 
 from tagfield.core.arrays import Array, Ragged, Vocabulary, spanned
 from tagfield.core.compiled import in_threads
@@ -196,7 +196,7 @@ def _main_axes(matrix: Matrix) -> tuple[Array, Array]:
     """The first right singular vectors, by subspace iteration, and their squared values."""
     axes = np.random.default_rng(0).standard_normal((matrix.shape[1], DIMENSIONS), np.float32)
     for _ in range(POWER_STEPS):
-        axes = np.linalg.qr(matrix.T @ (matrix @ axes)).Q
+        axes = linalg.qr(matrix.T @ (matrix @ axes), mode="economic")[0]
     axes = np.pad(axes, ((0, 0), (0, DIMENSIONS - axes.shape[1])))
     projected = matrix @ axes
     variances, turn = np.linalg.eigh(projected.T @ projected)

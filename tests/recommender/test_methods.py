@@ -98,6 +98,15 @@ def test_skipping_old_photos_changes_no_recent_tag(store, data, monkeypatch, pre
     assert list(store.recommend_many(queries, method="hu-pt", k=5)) == expected
 
 
+def test_dense_counts_pass_what_a_byte_holds():
+    counts = [0, 1, 254, 255, 256, 508, 509, 0, 3000]
+    tags = np.random.default_rng(0).permutation(np.arange(9, dtype=np.int32).repeat(counts))
+    lists = ragged([[7], *([tag] for tag in tags)])
+    ranges = np.array([1, 100]), np.array([100, len(lists)])
+    found = large_contexts.count_densely(lists, 9, *ranges)
+    assert dict(zip(*found[0], strict=True)) == {t: n for t, n in enumerate(counts) if n}
+
+
 def test_pooled_ranges_hold_each_photo_once():
     random = np.random.default_rng(0)
     pools = [random.choice(20_000, size, False) for size in (0, 1, 50, 3000, 15_000)]
@@ -108,6 +117,9 @@ def test_pooled_ranges_hold_each_photo_once():
             {*chain(*(pools[g] for g in groups))}
         )
         assert (starts[1:] > stops[:-1]).all()
+        firsts, ends = large_contexts.pool_entries(corpus, np.array(groups, np.int32))
+        photos = np.sort(corpus.pools.values[spanned(firsts, ends - firsts)])
+        assert photos.tolist() == spanned(starts, stops - starts).tolist()
 
 
 def test_pairwise_community_goes_by_parallel_paths(store, data):
