@@ -9,12 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-BYTES_PER_RUN = 48 << 20
-BYTES_PER_CHUNK = 1 << 18
-CHUNKS_PER_STEP = 64
+from tagfield.core.arrays import Array
+
+BYTES_PER_RUN = 12 << 20  # a longer run no longer fits the cache
+BYTES_PER_CHUNK = 1 << 17
+CHUNKS_PER_STEP = 128
 
 
 class _Chunk(NamedTuple):
@@ -64,7 +67,8 @@ class Sorter:
             yield self._sorted(held)
 
     def _sorted(self, tables: list[pa.Table]) -> pa.Table:
-        return _concatenated(tables).combine_chunks().sort_by(self.key)
+        rows = _concatenated(tables).combine_chunks()
+        return rows.take(_order(rows[self.key].chunk(0)))
 
     def _spill(self) -> None:
         run = self._sorted(self._waiting)
@@ -86,6 +90,18 @@ class Sorter:
 
     def __exit__(self, *exception: object) -> None:
         self._file.close()
+
+
+def _order(keys: pa.Array) -> Array:
+    """Numbers sort much faster than texts, so Arrow sorts only keys whose first 8 bytes tie."""
+    padded = pc.binary_join_element_wise(keys.cast(pa.binary()), bytes(8), b"")
+    heads = pc.binary_slice(padded, 0, 8).buffers()[2]
+    numbers = np.frombuffer(heads, ">u8", len(keys)).astype(np.uint64)
+    order = numbers.argsort()
+    ties = np.diff(numbers[order]) == 0
+    tied = np.flatnonzero(np.append(ties, False) | np.append(False, ties))
+    order[tied] = order[tied][pc.sort_indices(keys.take(order[tied]))]
+    return order
 
 
 def _concatenated(tables: list[pa.Table]) -> pa.Table:

@@ -195,7 +195,10 @@ def test_an_import_that_spills_to_disk_gives_the_same_store(db, tmp_path, monkey
     assert len(photos(db)) == 750
 
 
-@given(st.lists(st.lists(st.text("abé", max_size=2), max_size=30), max_size=6))
+KEYS = st.builds(str.__add__, st.sampled_from(["", "7 bytes"]), st.text("abé", max_size=2))
+
+
+@given(st.lists(st.lists(KEYS, max_size=30), max_size=6))
 def test_the_sorter_sorts_and_never_parts_equal_keys(tables):
     with (
         pytest.MonkeyPatch.context() as patch,

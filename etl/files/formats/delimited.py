@@ -230,6 +230,12 @@ class _Parser:
 
     def _is_well_quoted(self, content: bytes) -> bool:
         end = f"{self.delimiter}\r\n"
+        # In most files the marks only open and close values, which is quicker to see.
+        text = np.frombuffer(b"\n%b\n" % content, np.uint8)
+        marks = np.flatnonzero(text == ord('"'))
+        outside = np.append(text[marks[::2] - 1], text[marks[1::2] + 1])
+        if len(marks) % 2 == 0 and np.isin(outside, [*f'{end}"'.encode()]).all():
+            return True
         field = f'(?:"(?:[^"]|"")*"| *(?:[^ "{end}][^{end}]*)?)'
         whole = pa.array([content], pa.binary())
         return bool(pc.match_substring_regex(whole, rf"\A(?:{field}[{end}])*{field}\z")[0].as_py())

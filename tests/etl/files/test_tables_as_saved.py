@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from exchange import load, photos
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagfield.api.store import Store
@@ -220,6 +220,18 @@ def test_both_parsers_agree_with_the_csv_module_at_any_block_size(rows, block, c
         batches = [rows.table for rows in delimited.read_delimited(opened, ImportSettings())]
     read = [tuple(row.values()) for row in pa.concat_tables(batches).to_pylist()]
     assert read == [(*row, line) for row, line in zip(rows, lines, strict=True)]
+
+
+@settings(max_examples=400)
+@given(st.text('""",,\n a', max_size=12))
+def test_the_quick_parser_takes_only_what_the_csv_module_reads_alike(content):
+    parser = delimited._Parser(None, None, ",", True, True)
+    if parser._is_well_quoted(content.encode()):
+        lines = io.StringIO(content, newline="").readlines()
+        strict = list(csv.reader(lines, strict=True, skipinitialspace=True))
+        lenient = list(csv.reader(lines))
+        assert strict == lenient or " " in content
+        assert [*map(len, strict)] == [*map(len, lenient)]
 
 
 def test_text_lines_undoes_compression_and_encoding(tmp_path):
