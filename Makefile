@@ -7,7 +7,7 @@ SOURCES := app config core crawler db etl evaluation recommender simulator
 FILES := $(shell find $(SOURCES) -type f ! -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-spark lint format generate bench bench-paper pins clean
+.PHONY: install demo test test-large test-spark lint format generate bench bench-paper pins clean
 
 install: $(LINKED)
 
@@ -15,7 +15,10 @@ demo: install
 	$(BIN)/tagfield demo
 
 test: install .venv/extra-test .venv/extra-serve
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m "not spark"
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m "not large and not spark"
+
+test-large: install .venv/extra-test
+	$(BIN)/pytest --quiet --numprocesses 2 -m large
 
 test-spark: install .venv/extra-test .venv/extra-spark
 	$(BIN)/pytest --quiet -m spark

@@ -40,6 +40,11 @@ def _run_scripts(db: sqlite_utils.Database, folder: str, reporter: Reporter) -> 
         report = partial(reporter.progress, UPGRADING, done, len(scripts))
         report()
         db.conn.set_progress_handler(report, STEPS_PER_REPORT)  # which also lets Ctrl-C in
-        db.executescript(script.read_text(encoding="utf-8"))
+        statement = ""  # `executescript` would commit, and sqlite-utils' own is slow
+        for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                db.execute(statement)
+                statement = ""
+        db.execute(statement)
     db.conn.set_progress_handler(None, 0)
     reporter.progress(UPGRADING, len(scripts), len(scripts))

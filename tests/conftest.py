@@ -46,9 +46,16 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """To copy, which is quicker than making another."""
+    with Database(tmp_path_factory.mktemp("empty") / "store.db", create=True) as database:
+        return database.path
+
+
 @pytest.fixture
-def db(tmp_path):
-    with Database(tmp_path / "store.db", create=True) as database:
+def db(tmp_path, empty_store):
+    with Database(empty_store.copy(tmp_path / "store.db")) as database:
         yield database
 
 

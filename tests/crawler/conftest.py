@@ -100,13 +100,14 @@ class Scene(Reporter):
 
 
 @pytest.fixture
-def scene(tmp_path, db, monkeypatch):
+def scene(tmp_path, db, empty_store, monkeypatch):
     """Waits are a hundredth of the real ones."""
     monkeypatch.setattr(dispatch, "RETRY_DELAYS", [s / 100 for s in dispatch.RETRY_DELAYS])
     monkeypatch.setattr(health, "FIRST_WAIT", 0.01)
     monkeypatch.setenv("FLICKR_API_KEY", Scene.credentials.key)
     monkeypatch.setenv("FLICKR_API_SECRET", Scene.credentials.secret)
-    with Database(tmp_path / "flickr.db", create=True) as source, Simulator(source.path) as flickr:
+    path = empty_store.copy(tmp_path / "flickr.db")
+    with Database(path) as source, Simulator(path) as flickr:
         yield Scene(source, flickr, db)
 
 

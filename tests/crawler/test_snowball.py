@@ -51,6 +51,7 @@ def test_random_graphs_under_faults(scene, random_seed):
     check_against_networkx(scene, graph, photos, {"0", "1"}, hops=3)
 
 
+@pytest.mark.large
 def test_lastfm_in_the_fewest_calls(scene, shared):
     def rows(name):
         with (shared / "data/lastfm" / name).open(encoding="utf-8") as file:

@@ -170,6 +170,7 @@ def test_the_edges_alone_are_those_of_the_store(world):
     assert hops == dict(world.execute("SELECT user_id, hop FROM users"))
 
 
+@pytest.mark.large
 def test_paper_scale_is_a_snowball_with_the_hard_cases():
     settings = WorldSettings.paper_scale()
     people = make_people(settings)
@@ -198,6 +199,7 @@ def test_the_demo_takes_about_a_thousand_calls(db):
     assert 900 < 3 * row_counts(db)["users"] + db.value("SELECT count(*) FROM groups") < 1_100
 
 
+@pytest.mark.large
 def test_one_preset_fills_both_papers_protocols(db):
     write_world(db, WorldSettings.full_protocols())
     photos = tagged_photos(db)

@@ -209,6 +209,7 @@ def test_every_format_holds_the_same_numbers(store):
     assert len(result.to_frame(by="photos")) == 6 * len(result.to_frame())
 
 
+@pytest.mark.large
 def test_both_papers_protocols_at_full_size(db):
     write_world(db, WorldSettings.full_protocols())
     store = tagfield.Store(db)
@@ -224,6 +225,7 @@ def test_both_papers_protocols_at_full_size(db):
     ("name", "expected"),
     [("flickr-div400", 0.528), ("bibsonomy", 0.271), ("lastfm", 0.400), ("delicious", 0.243)],
 )
+@pytest.mark.large
 def test_real_sets(shared, cli, tmp_path, name, expected):
     """`expected` is the MAP of an independent, approximate `hu` on another random split."""
     path = tmp_path / "real.db"

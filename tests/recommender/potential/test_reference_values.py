@@ -27,6 +27,7 @@ def test_karate_club(distance, sigma, entropy, highest):
         ("flickr-contacts", 0.003523, 8.4207, 1.833e-7, [837, 142, 675, 902, 109]),
     ],
 )
+@pytest.mark.large
 def test_real_contacts(shared, name, sigma, entropy, greatest, highest):
     edges = np.loadtxt(shared / "data" / name / "contacts.csv", int, delimiter=",", skiprows=1)
     solution = solve(np.arange(edges.max() + 1), *edges.T, InfluenceSettings())
