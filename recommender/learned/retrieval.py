@@ -4,6 +4,7 @@ import numpy as np
 
 from tagfield.core.arrays import Array, Ragged
 from tagfield.core.compiled import scratch
+from tagfield.etl.index.corpus import Corpus
 from tagfield.etl.index.lookups import day_keys, spans_around
 from tagfield.etl.index.tag_sets import run_lengths
 from tagfield.recommender.learned import kernels, spelling
@@ -41,7 +42,7 @@ class CandidateGenerator:
         self.sources: dict[str, Neighbors] = {}
         self.weights: dict[str, Array] = {}
         self.named: dict[str, tuple[Array, float]] = {}
-        self._thinning = max(USUAL_SIZE / max(mean_size(self.corpus), USUAL_SIZE), 0.15)
+        self._thinning = thinning(self.corpus)
         width = min(queries.given.lengths.max(), MAX_GIVEN)
         self.leads = self._rarest(padded(queries.given, width), MAX_LEADS)
         self.lead_usage = queries.usage(self.leads)
@@ -270,6 +271,11 @@ class CandidateGenerator:
         slots = scratch("tally", self.queries.tag_count, np.int32)
         entries = np.concatenate(values), np.concatenate(weights, dtype="f4")
         return kernels.tally(spans, *entries, MAX_TALLIED, slots)
+
+
+def thinning(corpus: Corpus) -> float:
+    """1 for photos with the usual number of tags, and less in proportion where they have more."""
+    return max(USUAL_SIZE / max(mean_size(corpus), USUAL_SIZE), 0.15)
 
 
 def _most_users(tag_users: Array) -> Array:

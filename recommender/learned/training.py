@@ -15,7 +15,12 @@ from tagfield.recommender.learned.kernels import NEVER
 from tagfield.recommender.learned.neighbors import YEAR
 from tagfield.recommender.learned.network import Scaling, Table
 from tagfield.recommender.learned.queries import Queries, top
-from tagfield.recommender.learned.retrieval import CANDIDATES, CandidateGenerator, pair_keys
+from tagfield.recommender.learned.retrieval import (
+    CANDIDATES,
+    CandidateGenerator,
+    pair_keys,
+    thinning,
+)
 from tagfield.recommender.query_batch import QueryBatch
 from tagfield.recommender.training_data import TrainingData
 
@@ -49,7 +54,8 @@ class TrainingQuerySampler:
         self.is_new = has_new_tag_set(tags.offsets, tags.values, corpus.user_photos)
         self.usable = np.flatnonzero(self.is_new & (self.sizes > 1))
         with_item = np.flatnonzero(corpus.fields.item_id[: corpus.photo_count] >= 0)
-        count = min(max(QUERIES_PER_PHOTO * corpus.photo_count, MIN_QUERIES), max_queries)
+        most = max_queries * thinning(corpus) ** 0.5  # a photo with more tags teaches more
+        count = min(max(QUERIES_PER_PHOTO * corpus.photo_count, MIN_QUERIES), most)
         alone = int(count * ITEM_ALONE * len(with_item) / max(corpus.photo_count, 1))
         odds = np.where(self.sizes[self.usable] >= 4, 1, 0.1) * self._lateness(self.usable) ** 0.5
         completed = self._draw(self.usable, odds, int(count) - alone)

@@ -1,5 +1,7 @@
 """Features from the user's own photos."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from tagfield.etl.index.lookups import DAY
@@ -50,7 +52,7 @@ def sequence(c: Candidates) -> Features:
     """Which tags the user keeps from one photo to the next, over steps like the present one."""
     own, has = c.found.sources["own"], c.recent
     sizes, ages = c.of_recent(own.sizes), c.of_recent(own.ages, 1)
-    yield "streak", np.minimum.accumulate(has[:, :8], axis=1).sum(axis=1)
+    yield "streak", np.sum([*accumulate(has[:, :8].swapaxes(0, 1), np.minimum)], axis=0)
     yield "last size", sizes[:, :1]
     kept = has[:, :-1] * has[:, 1:]
     decay = (sizes[:, 1:] > 0) / np.arange(3, RECENT + 2, dtype="f4")
