@@ -1,3 +1,3 @@
 """What every package shares: errors, progress, arrays, kernels and tag cleaning."""
 
-VERSION = "0.3.0.dev0"
+VERSION = "0.3.0"
