@@ -63,10 +63,10 @@ class WorldSettings(Settings):
             listed_users=160,
             real_words=True,
             contacts=2_000,
-            photos=15_000,
+            photos=8_000,
             groups=60,
             max_contacts=30,
-            max_photos=600,
+            max_photos=300,
             max_groups=20,
             random_seed=random_seed,
         )

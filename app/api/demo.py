@@ -21,7 +21,7 @@ from tagfield.simulator.world_settings import WorldSettings
 
 UNTHROTTLED = 1e9
 CRAWLED_UNTIL = 1_309_478_399  # June 2011. The world's later photos serve as examples.
-EXAMPLES, SUGGESTIONS = 60, 6
+EXAMPLES, SUGGESTIONS = 200, 6
 STEPS = ("from its owner", "and its place", "and the last upload")
 
 
