@@ -60,9 +60,10 @@ def sampled_fields(db: Database, stride: int) -> Iterable[tuple[float | None, ..
     return db.execute(
         """
         WITH RECURSIVE sample (id) AS (
-            SELECT min(id) FROM photos
-            UNION ALL
-            SELECT id + ? FROM sample WHERE id < (SELECT max(id) FROM photos)
+            SELECT min(id) - 1 FROM photos
+            UNION ALL -- the next key, rounded up to a multiple of the stride
+            SELECT (SELECT (min(id) + ?1 - 1) / ?1 * ?1 FROM photos WHERE id > sample.id)
+            FROM sample WHERE id NOTNULL
         )
         SELECT longitude, latitude, taken, license FROM sample CROSS JOIN photos USING (id)
         WHERE coalesce(latitude, taken, license) NOTNULL
