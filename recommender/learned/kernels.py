@@ -27,23 +27,9 @@ def locate(postings: Pair, tags: Array, bounds: Array) -> Array:
                 for step, bound in enumerate(bounds[query]):
                     if place < stop and photos[stop - 1] < bound:
                         place = stop
-                    elif place < stop and photos[place] < bound and step < 2:
-                        place = _bisect(photos, place, stop, bound)  # the first may be anywhere
-                    else:
-                        place = seek(photos[:stop], place, bound)
+                    place = seek(photos[:stop], place, bound)
                     places[query, column, step] = place
     return places
-
-
-@kernel
-def _bisect(ascending: Array, start: int, stop: int, target: int) -> int:
-    """As `seek`, without a branch to mispredict. The value at `start` is below `target`."""
-    size = stop - start
-    while size > 1:
-        half = size >> 1
-        start += half * (ascending[np.uint64(start + half)] < target)
-        size -= half
-    return start + 1
 
 
 @kernel
